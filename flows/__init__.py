@@ -1,0 +1,1 @@
+"""What runs where and when: the Prefect flows and the command line."""

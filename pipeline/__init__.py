@@ -1,0 +1,1 @@
+"""The stages of the job, as plain functions that know nothing of Prefect."""

@@ -1,0 +1,1 @@
+"""Stage 1: read the lists and normalise their values."""
