@@ -28,6 +28,7 @@ class Prepared(BaseModel):
     records: dict[str, int]  # by list, in sorted order of their names
     fields: dict[str, Kind]  # the compared fields
     parts: list[Part]
+    aliases: dict[str, str] = {}  # fields of the study that became part of one date: {"dob_year": "dob:year"}
 
     @classmethod
     def read(cls, folder: Folder) -> "Prepared":
