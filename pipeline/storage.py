@@ -1,10 +1,13 @@
 """Folders on a disk or an object store, and the few kinds of file that stages keep in them."""
 
 import json
+import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import fsspec
@@ -14,55 +17,125 @@ import pyarrow as pa
 
 @dataclass(frozen=True)
 class Folder:
-    """An absolute path or a URL. Small enough to send with every task."""
+    """An absolute path or a URL. Small enough to send with every task. What it creates, only its owner can read."""
 
     url: str
+
+    @classmethod
+    def at(cls, place: "str | os.PathLike[str] | Folder") -> "Folder":
+        """The folder that a user named."""
+        if isinstance(place, Folder):
+            return place
+        text = os.fspath(place).removeprefix("file://")
+        return cls(text.rstrip("/") if "://" in text else os.path.abspath(os.path.expanduser(text)))
 
     def __truediv__(self, name: str) -> "Folder":
         return Folder(f"{self.url}/{name}")
 
-    def _locate(self, name: str = "") -> tuple[fsspec.AbstractFileSystem, str]:
-        return fsspec.url_to_fs(f"{self.url}/{name}" if name else self.url)
+    @property
+    def local(self) -> bool:
+        return "://" not in self.url
+
+    def locate(self, name: str = "") -> tuple[fsspec.AbstractFileSystem, str]:
+        url = f"{self.url}/{name}" if name else self.url
+        if self.local:
+            return fsspec.filesystem("file"), url
+        return fsspec.url_to_fs(url, use_listings_cache=False)  # other processes write here too
 
     def exists(self, name: str = "") -> bool:
-        files, path = self._locate(name)
+        files, path = self.locate(name)
         return files.exists(path)
 
     def names(self) -> list[str]:
-        files, path = self._locate()
-        return sorted(entry.rsplit("/", 1)[-1] for entry in files.ls(path, detail=False)) if self.exists() else []
+        files, path = self.locate()
+        try:
+            entries = [entry.rstrip("/") for entry in files.ls(path, detail=False)]
+        except FileNotFoundError:
+            return []
+        return sorted({entry.rsplit("/", 1)[-1] for entry in entries if entry != path})
 
-    def remove(self) -> None:
-        files, path = self._locate()
+    def sizes(self) -> dict[str, int]:
+        """The size of every file at any depth, by its path from this folder."""
+        files, path = self.locate()
+        found = files.find(path, detail=True)
+        return {name[len(path) + 1 :]: found[name]["size"] for name in sorted(found) if not name.endswith("/")}
+
+    def make(self) -> None:
+        if self.local and not os.path.isdir(self.url):
+            Folder(os.path.dirname(self.url)).make()
+            with suppress(FileExistsError):
+                os.mkdir(self.url, 0o700)
+
+    def remove(self, name: str = "") -> None:
+        """Remove this folder, or one file or folder in it."""
+        files, path = self.locate(name)
         if files.exists(path):
-            files.rm(path, recursive=True)
+            with suppress(FileNotFoundError):
+                files.rm(path, recursive=True)
 
     def open(self, name: str) -> BinaryIO:
-        files, path = self._locate(name)
-        return files.open(path, "rb")
+        files, path = self.locate(name)
+        return open(path, "rb") if self.local else files.open(path, "rb")
+
+    def open_arrow(self, name: str) -> pa.NativeFile:
+        """Open a file for Arrow's readers, which then read a local one without Python's lock."""
+        files, path = self.locate(name)
+        return pa.OSFile(path) if self.local else pa.PythonFile(files.open(path, "rb", cache_type="none"), "r")
 
     @contextmanager
     def create(self, name: str) -> Iterator[BinaryIO]:
         """Write a file that appears whole or not at all."""
-        files, path = self._locate(name)
-        files.makedirs(path.rsplit("/", 1)[0], exist_ok=True)
+        files, path = self.locate(name)
+        if not self.local:  # an upload appears only when it is committed, so it needs no rename
+            upload = files.open(path, "wb", autocommit=False)
+            try:
+                with upload:
+                    yield upload
+            except BaseException:
+                with suppress(Exception):
+                    upload.discard()
+                raise
+            upload.commit()
+            return
+        Folder(os.path.dirname(path)).make()
         draft = f"{path}.{uuid.uuid4().hex}.tmp"
-        with files.open(draft, "wb") as file:
-            yield file
-        files.mv(draft, path)
+        try:
+            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                yield file
+            os.replace(draft, path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+    def copy_from(self, source: "Folder", name: str, new_name: str | None = None, *, link: bool = True) -> None:
+        """Copy one file in the cheapest way: as a hard link, inside the object store, or byte by byte."""
+        (source_files, origin), (files, path) = source.locate(name), self.locate(new_name or name)
+        if link and self.local and source.local:
+            Folder(os.path.dirname(path)).make()
+            with suppress(OSError):  # another disk, or one without hard links
+                return os.link(origin, path)
+        if not self.local and source_files.protocol == files.protocol:
+            return files.cp_file(origin, path)
+        with source.open(name) as original, self.create(new_name or name) as copy:
+            shutil.copyfileobj(original, copy)
 
     def read_json(self, name: str) -> Any:
         with self.open(name) as file:
             return json.load(file)
 
     def write_json(self, name: str, content: Any) -> None:
+        self.write_text(name, json.dumps(content, indent=1, allow_nan=False))
+
+    def write_text(self, name: str, text: str) -> None:
         with self.create(name) as file:
-            file.write(json.dumps(content, indent=1, allow_nan=False).encode())
+            file.write(text.encode())
 
     def read_table(self, name: str, columns: list[str] | None = None) -> pa.Table:
-        with self.open(name) as file:
-            table = pa.ipc.open_file(file).read_all()
-        return table if columns is None else table.select(columns)
+        with self.open_arrow(name) as file:
+            reader = pa.ipc.open_file(file)
+            if not columns:
+                return reader.read_all() if columns is None else reader.read_all().select([])
+            wanted = pa.ipc.IpcReadOptions(included_fields=[reader.schema.names.index(column) for column in columns])
+            return pa.ipc.open_file(file, options=wanted).read_all().select(columns)
 
     def write_table(self, name: str, table: pa.Table) -> None:
         with self.create(name) as file, pa.ipc.new_file(file, table.schema) as writer:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pipeline.storage import Folder
 
@@ -35,3 +35,5 @@ class Work:
     task_bytes: int = 2**30  # the memory that one task may use
     seed: int = 0
     warnings: list[str] = field(default_factory=list)  # a stage appends to these; they reach summary.json
+    summary: dict[str, Any] = field(default_factory=dict)  # what the earlier stages reported, their warnings included
+    previous: Folder | None = None  # the finished run whose entity ids are kept; only `identify` may depend on it

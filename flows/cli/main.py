@@ -4,7 +4,9 @@ import sys
 
 import typer
 
-from pipeline.errors import InputError
+from flows.cli.run import run
+from flows.startup import tune_process
+from pipeline.errors import InputError, LinkcountError, only_safe_errors
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -14,9 +16,14 @@ def linkcount() -> None:
     """Link overlapping lists of people, measure the linkage error, and estimate the population."""
 
 
+app.command()(run)
+
+
 def main() -> None:
+    tune_process()
     try:
-        app()
-    except InputError as error:
+        with only_safe_errors():
+            app()
+    except LinkcountError as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,67 @@
+"""Everything that a run holds while it lasts: its study, its folder and its cluster."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from flows.options import Options
+from pipeline.cluster import open_cluster
+from pipeline.errors import InputError
+from pipeline.progress import say
+from pipeline.publish import replace_outputs
+from pipeline.run_folder import claimed, read_summary
+from pipeline.stages import Job
+from pipeline.storage import Folder
+from pipeline.study import Study, load_study
+
+
+@contextmanager
+def open_job(source: Any, out: Folder, options: Options) -> Iterator[Job]:
+    """Check the request, claim the folder and start the cluster."""
+    if not 0 <= options.seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}.")
+    study = _given_study(source)
+    previous = Folder.at(options.previous) if options.previous else None
+    if previous and previous != out:
+        read_summary(previous)
+    with (
+        claimed(out, Folder.at(options.scratch) if options.scratch else None) as (scratch, lock),
+        open_cluster(options.workers, options.memory, options.scheduler, options.dashboard) as cluster,
+    ):
+        replace_outputs(out)
+        if previous == out:
+            read_summary(out)
+        study = study or _infer_study(source, out / "inputs")
+        inputs = [entry.path for entry in study.lists.values()] + ([previous.url] if previous else [])
+        cluster.check_paths([out / "stages", scratch], inputs)
+        if cluster.dashboard:
+            say(f"Dask dashboard: {cluster.dashboard}")
+        yield Job(study, out, scratch, cluster, lock, options.seed, previous)
+
+
+def _given_study(source: Any) -> Study | None:
+    if isinstance(source, Study):
+        return source
+    paths = _paths(source)
+    if not any(path.lower().endswith(".toml") for path in paths):
+        return None
+    if len(paths) > 1:
+        raise InputError("Give one study file, or the lists' files, but not both.")
+    return load_study(paths[0])
+
+
+def _paths(source: Any) -> list[str]:
+    items = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
+
+
+def _infer_study(source: Any, inputs: Folder) -> Study:
+    from pipeline.prepare.infer import infer_study
+
+    if not isinstance(source, Mapping | list | tuple):
+        source = _paths(source) or {"records": source}
+    study = infer_study(source, inputs)
+    for note in study.notes:
+        say(note)
+    return study

@@ -1,0 +1,237 @@
+"""The one module that knows Dask: it starts or joins a cluster, and maps tasks over it."""
+
+import logging
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import dask
+import distributed
+from dask.system import CPU_COUNT
+from distributed.comm.inproc import global_manager
+from distributed.system import MEMORY_LIMIT
+
+from pipeline import memory as budget
+from pipeline.errors import InputError, LinkcountError, PassingFault, only_safe_errors
+from pipeline.progress import Listener, display
+from pipeline.storage import Folder
+from pipeline.version import versions
+from pipeline.work import Item, Result
+
+SECONDS_TO_CONNECT = 10
+SECONDS_FOR_WORKERS = 600  # a batch queue or an autoscaler may be slow to give the first one
+SECONDS_TO_SETTLE = 30
+
+EMBEDDED_SETTINGS = {
+    # Tasks hand their data on through files, so there is nothing to spill, and pausing the only worker would hang.
+    **{f"distributed.worker.memory.{guard}": False for guard in ("target", "spill", "pause", "terminate")},
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.http.routes": ["distributed.http.health"],
+    "distributed.scheduler.worker-saturation": "inf",
+    "distributed.scheduler.worker-ttl": None,
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.large-graph-warning-threshold": "10GB",
+}
+
+
+class _Call:
+    """Hides a task's arguments from Dask, which would look into them and print them in its logs."""
+
+    def __init__(self, task: Callable[[Any], Any], item: Any) -> None:
+        self.action = partial(task, item)
+
+    def __call__(self) -> Any:
+        try:
+            with only_safe_errors():
+                return self.action()
+        except LinkcountError as failure:
+            return failure.with_traceback(None)  # returned, since a worker logs what is raised
+
+
+def _perform(call: _Call) -> Any:
+    return call()
+
+
+@dataclass
+class Cluster:
+    client: distributed.Client
+    workers: int  # tasks that run at once
+    task_bytes: int
+    dashboard: str | None
+    embedded: bool
+    listener: Listener | None = None
+
+    def map(self, task: Callable[[Item], Result], items: Iterable[Item], label: str) -> list[Result]:
+        """Run one Dask task for each item, and return the results in order. The first failure stops the rest."""
+        calls = [_Call(task, item) for item in items]
+        step = uuid.uuid4().hex
+        keys = [(f"{label}-{step}", index) for index in range(len(calls))]
+        futures = self.client.map(_perform, calls, key=keys) if calls else []
+        results: dict[Any, Result] = {}
+        try:
+            with display(label, len(calls)) as show:
+                for future, result in distributed.as_completed(futures, with_results=True, loop=self.client.loop):
+                    if isinstance(result, BaseException):
+                        raise result if isinstance(result, LinkcountError) else _lost(label)
+                    results[future.key] = result
+                    future.release()  # or a worker's death would have it computed again
+                    show(len(results))
+                    if self.listener:
+                        self.listener(label, len(results), len(calls))
+        except BaseException as error:
+            self._stop(futures, step)
+            if isinstance(error, distributed.KilledWorker):
+                raise PassingFault(
+                    f"Workers kept dying in the step '{label}'. If they ran out of memory, lower --memory."
+                ) from None
+            raise
+        return [results[key] for key in keys]
+
+    def _stop(self, futures: list[distributed.Future], step: str) -> None:
+        """Cancel what has not started and wait for the rest, so that nothing writes after the clean-up."""
+        deadline = time.monotonic() + SECONDS_TO_SETTLE
+        with suppress(Exception):  # the cluster itself may be what failed
+            if self.client.status == "running":
+                self.client.cancel(futures)
+                time.sleep(0.1)  # the scheduler tells its workers in batches
+                while time.monotonic() < deadline and any(self.client.run(_is_busy, step).values()):
+                    time.sleep(0.05)
+
+    def check_paths(self, folders: list[Folder], inputs: list[str]) -> None:
+        """Fail unless every worker can read the inputs, and exchange files with this process in each folder."""
+        if self.embedded:
+            return
+        for folder in folders:
+            probe = folder / f"probe-{uuid.uuid4().hex}"
+            probe.write_text("driver", "")
+            try:
+                answers = self.client.run(_answer_probe, probe)
+                blind = [worker for worker, name in answers.items() if not (name and probe.exists(name))]
+            finally:
+                probe.remove()
+            if blind:
+                raise InputError(
+                    f"The worker at {blind[0]} cannot read and write {folder.url}. Choose a folder that every worker "
+                    "mounts at the same path as the same user, or an object store whose keys they have."
+                )
+        for worker, unseen in self.client.run(_unseen, inputs).items():
+            if unseen:
+                raise InputError(
+                    f"The worker at {worker} cannot see {unseen[0]}. Put the lists where every worker can read them."
+                )
+
+
+def _lost(label: str) -> PassingFault:
+    return PassingFault(f"The cluster dropped the step '{label}'. Check its scheduler, and run the command again.")
+
+
+def _is_busy(step: str, dask_worker: distributed.Worker) -> bool:
+    return any(step in str(task.key) for task in dask_worker.state.all_running_tasks)
+
+
+def _answer_probe(probe: Folder) -> str | None:
+    name = uuid.uuid4().hex
+    try:
+        probe.open("driver").close()
+        probe.write_text(name, "")
+    except Exception:
+        return None
+    return name
+
+
+def _unseen(paths: list[str]) -> list[str]:
+    def visible(path: str) -> bool:
+        try:
+            files, pattern = Folder(path).locate()
+            return bool(files.exists(pattern) or files.glob(pattern))
+        except Exception:
+            return False
+
+    return [path for path in paths if not visible(path)]
+
+
+@contextmanager
+def open_cluster(
+    workers: int | None = None, memory: str | int | None = None, scheduler: str | None = None, dashboard: bool = False
+) -> Iterator[Cluster]:
+    """Join the cluster at `scheduler`, or else start one of threads in this process."""
+    if workers is not None and workers < 1:
+        raise InputError("--workers must be 1 or more.")
+    limit = None if memory is None else budget.parse_size(memory)
+    with _join(scheduler, workers, limit) if scheduler else _embed(workers, limit, dashboard) as cluster:
+        yield cluster
+
+
+@contextmanager
+def _embed(workers: int | None, memory: int | None, dashboard: bool) -> Iterator[Cluster]:
+    """The kernels release Python's lock, so threads use every core, load the kernels once and open no Dask port."""
+    workers, task_bytes = budget.plan(workers, memory, CPU_COUNT, MEMORY_LIMIT)
+    global_manager._ip = global_manager._ip or "127.0.0.1"  # Dask would ask for its route to a public address
+    private = {"protocol": "inproc://", "dashboard_address": "127.0.0.1:0", "security": _no_tls()}
+    pages = {} if dashboard else {"distributed.scheduler.http.routes": ["distributed.http.health"]}
+    threads = {"nthreads": workers, "memory_limit": 0, "dashboard": False}
+    with (
+        dask.config.set(EMBEDDED_SETTINGS | pages),
+        distributed.SpecCluster(
+            scheduler={"cls": distributed.Scheduler, "options": private | {"dashboard": dashboard}},
+            workers={0: {"cls": distributed.Worker, "options": private | threads}},
+            security=_no_tls(),
+            silence_logs=logging.ERROR,
+        ) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        yield Cluster(client, workers, task_bytes, local.dashboard_link if dashboard else None, embedded=True)
+
+
+def _no_tls() -> distributed.Security:
+    """Nothing leaves the process, whatever Dask's settings demand of other clusters."""
+    return distributed.Security(require_encryption=False)
+
+
+@contextmanager
+def _join(address: str, workers: int | None, memory: int | None) -> Iterator[Cluster]:
+    try:
+        client = distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (ValueError, TypeError, RuntimeError, AssertionError):
+        raise InputError(
+            f"Cannot use --scheduler {address}. Write it as tcp://HOST:PORT, or as tls://HOST:PORT with the "
+            "certificates in Dask's settings."
+        ) from None
+    except OSError:
+        raise PassingFault(
+            f"No Dask scheduler accepted a connection at {address}. Check the address and, for TLS, the certificates."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(workers or 1, timeout=SECONDS_FOR_WORKERS)
+        except TimeoutError:
+            raise PassingFault(f"The cluster at {address} has fewer workers than {workers or 1}.") from None
+        _check_versions(client)
+        members = client.scheduler_info(n_workers=-1)["workers"].values()
+        threads = sum(member["nthreads"] for member in members)
+        shares = [
+            budget.task_bytes(limit, member["nthreads"], budget.WORKER_PROGRAM_BYTES)
+            for member in members
+            if (limit := member["memory_limit"])
+        ]
+        whole = memory or threads * budget.DEFAULT_BYTES_PER_WORKER
+        task_bytes = min([*shares, budget.task_bytes(whole, threads, 0)])
+        yield Cluster(client, threads, task_bytes, client.dashboard_link, embedded=False)
+
+
+def _check_versions(client: distributed.Client) -> None:
+    ours = versions()
+    for worker, theirs in client.run(versions, on_error="return").items():
+        if not isinstance(theirs, dict):
+            raise InputError(f"The worker at {worker} cannot import linkcount. Install {ours['linkcount']} there.")
+        if differences := [
+            f"{name} {theirs.get(name)} (here {ours[name]})" for name in ours if theirs.get(name) != ours[name]
+        ]:
+            raise InputError(f"The worker at {worker} has {', '.join(differences)}. Install the same versions on both.")

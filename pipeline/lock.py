@@ -1,0 +1,115 @@
+"""One writer for a folder, on a disk or an object store. The death of the holder frees the lock."""
+
+import fcntl
+import json
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+from pipeline.errors import InputError, LinkcountError
+from pipeline.storage import Folder
+
+SECONDS_TO_WAIT = 1  # lets a killed run's last threads end
+SECONDS_BETWEEN_RENEWALS = 5
+SECONDS_OF_SILENCE = 60
+
+
+class Lock:
+    def confirm(self) -> None:
+        """Fail if the lock has been lost. A disk's lock lasts as long as its process."""
+
+
+@contextmanager
+def locked(folder: Folder, name: str, busy: str) -> Iterator[Lock]:
+    """Hold the lock `name` in a folder, or raise an InputError with the message `busy`."""
+    with _file_lock(folder, name, busy) if folder.local else _lease(folder / name, busy) as lock:
+        yield lock
+
+
+@contextmanager
+def _file_lock(folder: Folder, name: str, busy: str) -> Iterator[Lock]:
+    folder.make()
+    descriptor = os.open(f"{folder.url}/{name}", os.O_RDWR | os.O_CREAT, 0o600)
+    deadline = time.monotonic() + SECONDS_TO_WAIT
+    try:
+        while True:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise InputError(busy) from None
+                time.sleep(0.05)
+        yield Lock()
+    finally:
+        os.close(descriptor)
+
+
+@dataclass
+class _Lease(Lock):
+    """Holders take numbered turns. The store creates each turn's file for one of them only, and the last turn rules."""
+
+    turns: Folder
+    turn: int
+
+    def confirm(self) -> None:
+        if _last_turn(self.turns) != self.turn:
+            raise LinkcountError("Another run took over the folder while this one was out of touch with the store.")
+
+    def write(self, *, mode: str = "overwrite", held: bool = True) -> None:
+        files, path = self.turns.locate(str(self.turn))
+        holder = {"held": held, "machine": _machine(), "pid": os.getpid(), "renewed": time.time()}
+        files.pipe_file(path, json.dumps(holder).encode(), mode=mode)
+
+
+@contextmanager
+def _lease(turns: Folder, busy: str) -> Iterator[Lock]:
+    last = _last_turn(turns)
+    lease = _Lease(turns, last + 1)
+    try:
+        if last and _is_alive(turns.read_json(str(last))):
+            raise InputError(busy)
+        lease.write(mode="create")
+    except (FileExistsError, FileNotFoundError):  # another run was quicker
+        raise InputError(busy) from None
+    lease.confirm()
+    turns.remove(str(last))
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(SECONDS_BETWEEN_RENEWALS):
+            with suppress(Exception):  # `confirm` notices if an outage cost the lease
+                lease.write()
+
+    renewer = threading.Thread(target=renew, daemon=True)
+    renewer.start()
+    try:
+        yield lease
+    finally:
+        done.set()
+        renewer.join()
+        lease.write(held=False)
+
+
+def _last_turn(turns: Folder) -> int:
+    return max(map(int, turns.names()), default=0)
+
+
+def _is_alive(holder: dict[str, Any]) -> bool:
+    if not holder["held"] or (holder["machine"] == _machine() and not psutil.pid_exists(holder["pid"])):
+        return False
+    return time.time() - holder["renewed"] < SECONDS_OF_SILENCE
+
+
+def _machine() -> str:
+    """Where a process id has its meaning. Containers can share a host name, but then differ in their first process."""
+    with suppress(psutil.Error):
+        return f"{socket.gethostname()} {psutil.Process(1).create_time()}"
+    return socket.gethostname()

@@ -1,0 +1,38 @@
+"""Progress on standard error: a bar on a terminal, and an occasional line in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+SECONDS_BETWEEN_LINES = 10
+
+Listener = Callable[[str, int, int], None]  # a step's label, its finished tasks, and all its tasks
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def display(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Show one step. Yields a function to call with the number of finished tasks."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bars:
+            bar = bars.add_task(escape(label), total=total)
+            yield lambda done: bars.update(bar, completed=done)
+        return
+
+    due = time.monotonic() + SECONDS_BETWEEN_LINES
+
+    def write_line(done: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            say(f"  {label}: {done} of {total}")
+            due = time.monotonic() + SECONDS_BETWEEN_LINES
+
+    yield write_line

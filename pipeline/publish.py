@@ -1,0 +1,104 @@
+"""Put a finished job's outputs in the run's folder, with `summary.json` last."""
+
+import os
+from typing import Any
+
+from pipeline.errors import InputError
+from pipeline.prepare.prepared import Prepared
+from pipeline.run_folder import STAGES_FOLDER, Receipt, read_summary
+from pipeline.stages import Job, merged
+from pipeline.storage import Folder
+from pipeline.study import Study
+
+FORMAT = 1
+READY = "ready"  # in the stages' folder: a whole set of outputs, waiting to replace the earlier one
+LEADING_KEYS = ("format", "records", "entities", "pairs_compared", "linkage", "population", "warnings")
+
+
+def publish(job: Job) -> dict[str, Any]:
+    """Gather the outputs beside the earlier result, and only then replace it. Returns the summary."""
+    ready = job.out / STAGES_FOLDER / READY
+    job.lock.confirm()
+    ready.remove()
+    outputs = _outputs(job.folders)
+    for name, (stage, files) in outputs.items():
+        for file in files:
+            # A user may edit a small file in place, which must not reach the saved stage through a hard link.
+            ready.copy_from(stage / "publish", file, file if len(files) > 1 else name, link=name.endswith(".parquet"))
+    prepared = Prepared.read(job.folders["prepare"])
+    try:
+        from pipeline.prepare.study_file import study_toml
+
+        ready.write_text("study.toml", study_toml(_study_as_run(job), prepared))
+    except ImportError:
+        import tomli_w
+
+        ready.write_text("study.toml", tomli_w.dumps(_study_as_run(job).model_dump(exclude_none=True)))
+    summary = (
+        dict.fromkeys(LEADING_KEYS)
+        | {"records": prepared.records}
+        | job.summary
+        | {
+            "format": FORMAT,
+            "reused": job.reused,
+            "seconds": job.seconds,
+            "seed": job.seed,
+            "files": sorted([*outputs, "study.toml"]),
+            "stages": {name: folder.url.removeprefix(f"{job.out.url}/") for name, folder in job.folders.items()},
+        }
+    )
+    ready.write_json("summary.json", summary)
+    replace_outputs(job.out)
+    kept = {path.rsplit("/", 1)[-1] for path in summary["stages"].values()}
+    for name in (job.out / STAGES_FOLDER).names():
+        if "-" in name and name not in kept:
+            (job.out / STAGES_FOLDER).remove(name)
+    return summary
+
+
+def replace_outputs(out: Folder) -> None:
+    """Move a whole waiting set of outputs into place. If a crash interrupts this, the next run completes it."""
+    ready = out / STAGES_FOLDER / READY
+    if ready.exists("summary.json"):
+        files = ready.read_json("summary.json")["files"]
+        outdated = set(_published(out)) - set(files)
+        out.remove("summary.json")
+        for name in outdated & set(out.names()):
+            out.remove(name)
+        for name in [*filter(ready.exists, files), "summary.json"]:
+            out.remove(name)
+            if out.local:
+                os.rename(f"{ready.url}/{name}", f"{out.url}/{name}")
+            else:
+                for file in ready.sizes():
+                    if file.split("/")[0] == name:
+                        out.copy_from(ready, file)
+        ready.remove("summary.json")
+    ready.remove()
+
+
+def _published(out: Folder) -> list[str]:
+    try:
+        return read_summary(out)["files"]
+    except InputError:
+        return []
+
+
+def _outputs(stages: dict[str, Folder]) -> dict[str, tuple[Folder, list[str]]]:
+    """For each published name, the last stage that offers it, and its files there."""
+    outputs = {}
+    for stage in stages.values():
+        offered: dict[str, list[str]] = {}
+        for file in Receipt.read(stage).sizes:
+            if file.startswith("publish/"):
+                offered.setdefault(file.split("/")[1], []).append(file.removeprefix("publish/"))
+        outputs |= {name: (stage, files) for name, files in offered.items()}
+    return outputs
+
+
+def _study_as_run(job: Job) -> Study:
+    settings = job.study.model_dump()
+    for stage in job.folders.values():
+        if stage.exists("study.json"):
+            settings = merged(settings, stage.read_json("study.json"))
+    return Study.model_validate(settings)

@@ -1,0 +1,108 @@
+"""The layout of a run's folder: how a run claims it, and how finished stages are found in it."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import BaseModel
+
+from pipeline.errors import InputError
+from pipeline.lock import Lock, locked
+from pipeline.storage import Folder
+
+STAGES_FOLDER = "stages"
+LOCK = ".lock"
+RECEIPT = "finished.json"
+OUTPUTS = ("entities.parquet", "links.parquet", "table.csv", "summary.json", "study.toml", "report.html")
+
+
+class Receipt(BaseModel):
+    """Written last into a stage's folder, to mark the stage as finished."""
+
+    fingerprint: str
+    warnings: list[str]
+    sizes: dict[str, int]  # show whether a power cut or a tidy user has damaged the folder since
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Receipt":
+        return cls.model_validate(folder.read_json(RECEIPT))
+
+    def write(self, folder: Folder) -> None:
+        folder.write_json(RECEIPT, self.model_dump())
+
+
+def find_stage(run: Folder, name: str, fingerprint: str) -> Folder | None:
+    """Return the folder of a finished and undamaged stage with this fingerprint."""
+    for attempt in (run / STAGES_FOLDER).names():
+        if attempt.startswith(f"{name}-"):
+            folder = run / STAGES_FOLDER / attempt
+            try:
+                receipt = Receipt.read(folder)
+            except (FileNotFoundError, ValueError):
+                continue
+            if receipt.fingerprint == fingerprint and receipt.sizes.items() <= folder.sizes().items():
+                return folder
+    return None
+
+
+def read_summary(run: Folder) -> dict[str, Any]:
+    """Return a finished run's summary."""
+    try:
+        summary = run.read_json("summary.json")
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        summary = None
+    if not isinstance(summary, dict) or "stages" not in summary:
+        raise InputError(f"{run.url} is not a finished run. Name the folder that holds a run's summary.json.")
+    return summary
+
+
+def stage_folders(run: Folder) -> dict[str, Folder]:
+    """Return the folders of the stages behind a finished run's outputs."""
+    folders = {name: run / path for name, path in read_summary(run)["stages"].items()}
+    if not all(folder.exists(RECEIPT) for folder in folders.values()):
+        raise InputError(f"The folder {STAGES_FOLDER} of {run.url} has been removed. Run the study again.")
+    return folders
+
+
+@contextmanager
+def claimed(out: Folder, scratch: Folder | None) -> Iterator[tuple[Folder, Lock]]:
+    """Lock a run's folder and clear what a crash left in it. Yields the folder for temporary files, and the lock."""
+    _refuse_foreign(out)
+    stages = out / STAGES_FOLDER
+    if out.local and os.path.isdir(out.url) and not out.names():
+        os.chmod(out.url, 0o700)
+    temporary = (
+        scratch / f"linkcount-{hashlib.sha256(out.url.encode()).hexdigest()[:12]}" if scratch else stages / "tmp"
+    )
+    with locked(stages, LOCK, f"Another run is writing to {out.url}. Wait for it, or choose another --out.") as lock:
+        temporary.remove()
+        for name in stages.names():
+            if "-" in name and not (stages / name).exists(RECEIPT):
+                stages.remove(name)
+        try:
+            yield temporary, lock
+        finally:
+            temporary.remove()
+
+
+def _refuse_foreign(out: Folder) -> None:
+    """A run replaces its outputs and prunes its stages, so those names must not be the user's own files."""
+    if out.local and os.path.exists(out.url) and not os.path.isdir(out.url):
+        raise InputError(f"--out {out.url} is a file. Name a folder.")
+    names = out.names()
+    if (out / STAGES_FOLDER).exists(LOCK):
+        return
+    taken = [name for name in names if name in OUTPUTS or (name == STAGES_FOLDER and (out / name).names())]
+    if not taken:
+        return
+    try:
+        if STAGES_FOLDER not in taken:
+            read_summary(out)  # a run whose stages the user has removed
+            return
+    except InputError:
+        pass
+    raise InputError(
+        f"{out.url} holds a {taken[0]} that no run wrote, and a run would replace it. Choose another --out."
+    )

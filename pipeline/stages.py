@@ -1,0 +1,145 @@
+"""The order of the stages, and how one is run or reused.
+
+A stage is a module with `run(work)`, and `inputs(study)`, which returns the settings that it depends on as JSON. In
+its own folder it may leave `summary.json` (merged into the run's), `study.json` (its automatic choices) and `publish/`
+(the files for the run's folder). It keeps no absolute path there, since a later run may copy the folder.
+"""
+
+import hashlib
+import json
+import time
+import uuid
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from pipeline.errors import InputError, only_safe_errors
+from pipeline.lock import Lock
+from pipeline.progress import say
+from pipeline.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage
+from pipeline.storage import Folder
+from pipeline.version import code_version
+from pipeline.work import Work
+
+if TYPE_CHECKING:
+    from pipeline.cluster import Cluster
+    from pipeline.study import Study
+
+STAGES = {
+    "prepare": "pipeline.prepare.stage",
+    "block": "pipeline.block.stage",
+    "compare": "pipeline.compare.stage",
+    "fit": "pipeline.fit.stage",
+    "resolve": "pipeline.resolve.stage",
+    "tabulate": "pipeline.tabulate.stage",
+    "estimate": "pipeline.estimate.stage",
+    "diagnose": "pipeline.limits.stage",
+    "identify": "pipeline.identify.stage",
+    "report": "pipeline.report.stage",
+}
+
+
+def _landed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:
+        return False
+
+
+STAGES = {name: module for name, module in STAGES.items() if _landed(module)}
+
+
+@dataclass
+class Job:
+    """One run on its way through the stages."""
+
+    study: "Study"
+    out: Folder
+    scratch: Folder
+    cluster: "Cluster"
+    lock: Lock
+    seed: int = 0
+    previous: Folder | None = None
+    folders: dict[str, Folder] = field(default_factory=dict)  # of the finished stages
+    summary: dict[str, Any] = field(default_factory=lambda: {"warnings": []})
+    reused: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @only_safe_errors()
+    def run_stage(self, name: str) -> None:
+        """Run the next stage, unless this run's folder or the previous run's holds it already."""
+        start = time.perf_counter()
+        stage = import_module(STAGES[name])
+        fingerprint = self._fingerprint(name, stage.inputs(self.study))
+        folder = find_stage(self.out, name, fingerprint) or self._borrow(name, fingerprint)
+        if folder:
+            self.reused.append(name)
+        else:
+            # No two attempts share a folder, so the stray task of a killed run cannot spoil the next one.
+            attempt = f"{name}-{uuid.uuid4().hex[:12]}"
+            folder = self.out / STAGES_FOLDER / attempt
+            work = self._work(name, folder, self.scratch / attempt)
+            try:
+                stage.run(work)
+            except BaseException as error:
+                _clear_failed(folder, named_in=str(error) if isinstance(error, InputError) else "")
+                raise
+            finally:
+                work.scratch.remove()
+            for draft in (file for file in folder.sizes() if file.endswith(".tmp")):  # left by a killed worker
+                folder.remove(draft)
+            Receipt(fingerprint=fingerprint, warnings=work.warnings, sizes=folder.sizes()).write(folder)
+        warnings = self.summary["warnings"] + Receipt.read(folder).warnings
+        reported = folder.read_json("summary.json") if folder.exists("summary.json") else {}
+        self.summary = merged(self.summary, reported) | {"warnings": list(dict.fromkeys(warnings))}
+        self.folders[name] = folder
+        self.seconds[name] = round(time.perf_counter() - start, 3)
+        say(f"{name}: reused" if name in self.reused else f"{name}: done in {self.seconds[name]:.1f} s")
+
+    def _work(self, name: str, folder: Folder, scratch: Folder) -> Work:
+        return Work(
+            study=self.study,
+            folder=folder,
+            scratch=scratch,
+            stages=dict(self.folders),
+            map=self.cluster.map,
+            workers=self.cluster.workers,
+            task_bytes=self.cluster.task_bytes,
+            seed=self.seed,
+            summary=self.summary | {"seed": self.seed},
+            previous=self.previous,
+        )
+
+    def _fingerprint(self, name: str, inputs: Any) -> str:
+        # Earlier stages count by attempt and not by fingerprint: one that ran again may have cut its parts otherwise.
+        earlier = [folder.url.rsplit("/", 1)[-1] for folder in self.folders.values()]
+        parts = [name, code_version(), inputs, earlier, self.seed if earlier else None]
+        if name == "identify" and self.previous:
+            parts.append(self.previous.read_json("summary.json").get("stages"))
+        return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
+
+    def _borrow(self, name: str, fingerprint: str) -> Folder | None:
+        """Copy a stage from the previous run, so that deleting that run costs this one nothing."""
+        source = self.previous and find_stage(self.previous, name, fingerprint)
+        if not source:
+            return None
+        folder = self.out / STAGES_FOLDER / source.url.rsplit("/", 1)[-1]
+        folder.remove()
+        for file in [*Receipt.read(source).sizes, RECEIPT]:
+            folder.copy_from(source, file)
+        return folder
+
+
+def _clear_failed(folder: Folder, named_in: str) -> None:
+    """Remove a failed stage's files, but for those that its message sends the user to."""
+    names = folder.names()
+    kept = [name for name in names if f"{folder.url}/{name}" in named_in or ("." in name and name in named_in)]
+    for name in set(names) - set(kept) if kept else [""]:
+        folder.remove(name)
+
+
+def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """Merge two JSON objects and the objects directly inside them, so that two stages can share a section."""
+    shared = [key for key in later if isinstance(later[key], dict) and isinstance(earlier.get(key), dict)]
+    return earlier | later | {key: earlier[key] | later[key] for key in shared}
