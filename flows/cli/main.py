@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from flows.cli.demo import demo
+from flows.cli.evaluate import evaluate
 from flows.cli.run import run
 from flows.startup import tune_process
 from pipeline.errors import InputError, LinkcountError, only_safe_errors
@@ -16,7 +18,9 @@ def linkcount() -> None:
     """Link overlapping lists of people, measure the linkage error, and estimate the population."""
 
 
+app.command()(demo)
 app.command()(run)
+app.command()(evaluate)
 
 
 def main() -> None:

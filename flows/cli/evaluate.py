@@ -1,0 +1,46 @@
+"""`linkcount evaluate`."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def evaluate(
+    run: Annotated[str, Argument(metavar="RUN", help="The folder of a finished run.")],
+    truth: Annotated[str, Argument(metavar="TRUTH", help="Labels for all or some records: source, rec_id, entity.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Measure a run against labels, and set its own estimates beside the true values."""
+    from pipeline.evaluate import evaluate as measure
+
+    scores = measure(run, truth)
+    print(json.dumps(scores, indent=1) if as_json else describe(scores))
+
+
+def describe(scores: dict[str, Any]) -> str:
+    def show(key: str, style: str) -> str:
+        return "-" if scores[key] is None else format(scores[key], style)
+
+    interval = ""
+    if scores["population_estimated"] is not None:
+        upper = "no limit" if scores["population_upper"] is None else show("population_upper", ",.0f")
+        interval = f"  ({show('population_lower', ',.0f')} to {upper})"
+    rows = [
+        ("", "True", "Estimated", ""),
+        ("Population", show("population_true", ","), show("population_estimated", ",.0f"), interval),
+        ("People seen", show("entities_true", ","), show("entities", ","), ""),
+        ("False matches", show("false_match_rate", ".2%"), show("false_match_rate_estimated", ".2%"), ""),
+        ("Missed matches", show("missed_match_rate", ".2%"), show("missed_match_rate_estimated", ".2%"), ""),
+    ]
+    lines = [f"{name:<15}{true:>12}{estimated:>12}{note}" for name, true, estimated, note in rows]
+    ceiling = "" if scores["accuracy_ceiling"] is None else f" (ceiling {show('accuracy_ceiling', '.2%')})"
+    lines.append(
+        f"Pairwise F1 {show('f1', '.4f')}; {show('accuracy', '.2%')} of records with the right person{ceiling}"
+    )
+    if scores["records_labelled"] < scores["records"]:
+        lines.append(
+            f"People seen and the true rates cover the {scores['records_labelled']:,} labelled records, and overlook "
+            f"links to the others. The estimated rates cover all {scores['records']:,}."
+        )
+    return "\n".join(lines)
