@@ -1,9 +1,12 @@
 """The main job, as a Python function."""
 
 import os
+from contextlib import nullcontext
 from typing import Any
 
 from flows.options import Options
+from flows.server.connect import speculate
+from pipeline.errors import only_safe_errors
 
 Place = str | os.PathLike[str]
 
@@ -28,17 +31,18 @@ def run(
     """
     scratch, previous = (os.fspath(place) if place else None for place in (scratch, previous))
     options = Options(workers, memory, scheduler, scratch, previous, seed, dashboard)
-    return _run_plain(study, out, options)
+    # The server starts first, and loads on another core while this process imports the rest.
+    with only_safe_errors(), speculate() if prefect else nullcontext() as server:
+        from flows.job import open_job
+        from pipeline.publish import publish
+        from pipeline.stages import STAGES
+        from pipeline.storage import Folder
 
+        with open_job(study, Folder.at(out), options) as job:
+            if prefect:
+                from flows.single import run_flow
 
-def _run_plain(study: Any, out: Place, options: Options) -> dict[str, Any]:
-    from flows.job import open_job
-    from pipeline.errors import only_safe_errors
-    from pipeline.publish import publish
-    from pipeline.stages import STAGES
-    from pipeline.storage import Folder
-
-    with only_safe_errors(), open_job(study, Folder.at(out), options) as job:
-        for name in STAGES:
-            job.run_stage(name)
-        return publish(job)
+                return run_flow(job, server)
+            for name in STAGES:
+                job.run_stage(name)
+            return publish(job)

@@ -1,0 +1,1 @@
+"""The Prefect server that linkcount starts when none is configured."""

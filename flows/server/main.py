@@ -1,0 +1,81 @@
+"""The server's process: Prefect's own application on an inherited socket, for as long as standard input is open."""
+
+import asyncio
+import gc
+import os
+import socket
+import sqlite3
+import sys
+import threading
+import zlib
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+started = threading.Event()
+stop = threading.Event()
+
+
+def _follow_parent() -> None:
+    flow_run = ""
+    for line in sys.stdin:
+        flow_run = line.strip()
+    if not started.is_set():
+        os._exit(0)
+    try:
+        if flow_run:
+            from prefect import get_client
+            from prefect.states import Crashed
+
+            with get_client(sync_client=True) as client:
+                client.set_flow_run_state(flow_run, Crashed(message="The run's process was killed."), force=True)
+    finally:
+        stop.set()
+
+
+async def _migrate() -> None:
+    """Bring the database up to date. Finding it so costs Alembic a second, so SQLite's own header remembers it."""
+    import fcntl
+
+    import prefect
+    from prefect.server.database import provide_database_interface
+
+    database = provide_database_interface()
+    scheme, _, path = database.database_config.connection_url.partition(":///")
+    if not scheme.startswith("sqlite"):
+        return await database.create_db()
+    stamp = zlib.crc32(prefect.__version__.encode()) >> 1
+    with open(Path(os.environ["PREFECT_HOME"], "migration.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two first runs may start at once
+        with closing(sqlite3.connect(path)) as connection:
+            if connection.execute("PRAGMA user_version").fetchone()[0] != stamp:
+                await database.create_db()
+                connection.execute(f"PRAGMA user_version = {stamp}")
+
+
+async def _serve(listener: socket.socket) -> None:
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    started.set()  # from here on, stop in good order
+    await _migrate()
+    server: Any = uvicorn.Server(uvicorn.Config(create_app(), log_level="warning", timeout_graceful_shutdown=2))
+    serving = asyncio.create_task(server.serve([listener]))
+    while not (server.started or serving.done()):
+        await asyncio.sleep(0.01)
+    gc.freeze()
+    gc.enable()
+    if server.started:
+        with suppress(BrokenPipeError):
+            print("ready", flush=True)
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe any more
+        threading.Thread(target=lambda: stop.wait() and setattr(server, "should_exit", True), daemon=True).start()
+    await serving
+
+
+if __name__ == "__main__":
+    gc.disable()  # imports make many objects and no garbage
+    os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
+    threading.Thread(target=_follow_parent, daemon=True).start()
+    asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1]))))
+    os._exit(0)  # everything is written, and unloading Prefect takes a noticeable time

@@ -1,0 +1,81 @@
+"""One flow run, on the configured server or on an embedded one."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from prefect import flow, get_client
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.runtime import flow_run
+from prefect.states import Failed
+
+from flows.server.connect import check_server, configured_url, connected
+from flows.server.launch import Server
+from flows.stage_tasks import run_stages
+from pipeline.errors import LinkcountError, only_safe_errors
+from pipeline.stages import STAGES, Job
+
+SECONDS_TO_RECORD = 10
+
+
+def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
+    outcome: dict[str, Any] = {}
+
+    @flow(name="linkcount", persist_result=False, retries=0)
+    def link_and_count(out: str) -> Any:
+        outcome["id"] = flow_run.id
+        if server:
+            server.watch(flow_run.id)
+        try:
+            with only_safe_errors():
+                outcome["summary"] = run_stages(job)
+        except LinkcountError as error:
+            outcome["error"] = error
+            return Failed(message=str(error))  # a flow that raises has its exception pickled to disk
+
+    with ExitStack() as stack:
+        if server and not configured_url():
+            stack.enter_context(connected(server))
+            stack.callback(lambda: _finish_recording(server, outcome.get("id"), min(len(job.folders) + 1, len(STAGES))))
+        else:
+            server = None
+            check_server()
+        stack.enter_context(_off_the_console())
+        state = link_and_count(job.out.url, return_state=True)
+    if "summary" not in outcome:
+        raise outcome.get("error") or LinkcountError(f"The flow run ended as {state.name}: {state.message}")
+    return outcome["summary"]
+
+
+@contextmanager
+def _off_the_console() -> Iterator[None]:
+    """The stages print their own progress and errors; Prefect's account of them goes to the UI alone."""
+    loggers = {
+        logger: logger.propagate for logger in map(logging.getLogger, ("prefect.flow_runs", "prefect.task_runs"))
+    }
+    for logger in loggers:
+        logger.propagate = False
+    try:
+        yield
+    finally:
+        for logger, propagate in loggers.items():
+            logger.propagate = propagate
+
+
+def _finish_recording(server: Server, run: str | None, finished_tasks: int) -> None:
+    """Task runs reach the database as events, which a server that is stopped at once would lose."""
+    logging.getLogger("EventsWorker").setLevel(logging.ERROR)  # it warns whenever it has anything left to send
+    EventsWorker.drain_all(timeout=SECONDS_TO_RECORD)
+    APILogWorker.drain_all(timeout=SECONDS_TO_RECORD)
+    deadline = time.monotonic() + SECONDS_TO_RECORD
+    with get_client(sync_client=True) as client:
+        while run and time.monotonic() < deadline:
+            tasks = client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run]}))
+            if sum(bool(task.state and task.state.is_final()) for task in tasks) >= finished_tasks:
+                break
+            time.sleep(0.02)
+    server.watch("")
