@@ -15,10 +15,12 @@ from pipeline.settings import Blocking, Linkage, Population, Section
 Kind = Literal["given_name", "family_name", "name", "date", "number", "category", "code", "text"]
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal[".", ","]
+ValuePart = Literal["year", "month", "day", "initial", "first_word", "last_word", "given_name", "family_name"]
 
 MAX_LISTS = 20
 MAX_FIELDS = 100
 MAX_COLUMNS = 2_000
+MAX_LABELS = 10_000  # of one stratum column
 MAX_FIELD_LENGTH = 2_000  # characters in a compared value or an id
 
 
@@ -31,7 +33,7 @@ class Derived(Section):
     date: str | None = None
     age: str | None = None
     column: str | None = None
-    part: Literal["year", "month", "day", "initial", "first_word", "last_word"] | None = None
+    part: ValuePart | None = None
 
     @model_validator(mode="after")
     def _is_one_form(self) -> Self:
@@ -72,6 +74,7 @@ class Study(Section):
     blocking: Blocking = Blocking()
     linkage: Linkage = Linkage()
     population: Population = Population()
+    notes: list[str] = Field([], exclude=True)  # what was decided, where the study was worked out from bare files
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -8,8 +8,13 @@ Each part is an Arrow file of one list's records, with the columns:
 - `field:NAME` for each compared field: normalised text, null where missing. Names and text are case-folded words
   without accents, one space apart. Codes have no spaces or punctuation. Dates are `YYYYMMDD`, with zeros for unknown
   parts. Numbers are plain decimals, with no exponent or needless zeros.
-- `stratum:NAME` for each stratum: its label as text, null where missing.
+- `stratum:NAME` for each stratum: its label as text, in one spelling for all lists, null where missing.
+
+Fields and strata are `dictionary<int32, string>` in one chunk. A dictionary holds each value that its part uses,
+once, and no null. The parts of a list hold its records in the order of its files and rows.
 """
+
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -24,11 +29,31 @@ class Part(BaseModel):
     size: int  # bytes in memory
 
 
+class FieldQuality(BaseModel):
+    missing: int = 0  # records without a usable value, for whatever reason
+    unknown: int = 0  # values that were a word for "unknown"
+    impossible: int = 0  # values that were no date or number; of a date in three columns, only that part is lost
+    partial: int = 0  # dates with an unknown part
+
+
+class ListQuality(BaseModel):
+    records: int
+    blank_records: int = 0  # with no value in any compared field
+    empty_rows: int = 0  # this and the next two are rows that are no records
+    header_rows: int = 0
+    total_rows: int = 0
+    fields: dict[str, FieldQuality]
+
+
 class Prepared(BaseModel):
     records: dict[str, int]  # by list, in sorted order of their names
     fields: dict[str, Kind]  # the compared fields
     parts: list[Part]
     aliases: dict[str, str] = {}  # fields of the study that became part of one date: {"dob_year": "dob:year"}
+    quality: dict[str, ListQuality] = {}  # by list
+    choices: dict[str, dict[str, Any]] = {}  # by list: the settings of `Source` that were worked out from its files
+    files: dict[str, list[list[Any]]] = {}  # by list: the identity of each file that was read
+    notes: list[str] = []  # what was changed to make the lists comparable
 
     @classmethod
     def read(cls, folder: Folder) -> "Prepared":

@@ -1,58 +1,153 @@
-"""The prepare stage."""
+"""The prepare stage: read every list once, then settle what needed all of them to be read."""
 
-import os
+from collections import Counter, defaultdict
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-import pyarrow.parquet
-
-from pipeline.prepare import text
+from pipeline.errors import InputError
+from pipeline.prepare import quality, revise
+from pipeline.prepare.habits import Evidence, decide
+from pipeline.prepare.ids import find_repeats
+from pipeline.prepare.parts import Reading, Tally, block_bytes, write_piece
+from pipeline.prepare.plan import Piece, check_columns, find_columns, named_columns, open_lists
 from pipeline.prepare.prepared import Part, Prepared
-from pipeline.storage import Folder
+from pipeline.prepare.readers.files import find_files
 from pipeline.study import Study
 from pipeline.work import Work
 
+SMALLEST_SPAN = 2**23
+_REMEDIES = {
+    "dates": 'its dates can be read day first or month first. Set `dates = "day-first"` or `"month-first"`',
+    "decimal": 'a point or comma in its numbers can mark decimals or thousands. Set `decimal = "."` or `","`',
+}
+
 
 def inputs(study: Study) -> Any:
-    files = [(os.path.getsize(s.path), os.path.getmtime(s.path)) for s in study.lists.values()]
-    return [study.model_dump(include={"lists", "fields"}), study.population.by, files]
+    """Return all that this stage's output depends on."""
+    lists = {
+        name: [source.model_dump(exclude={"duplicates"}), [file.identity() for file in find_files(source.path)]]
+        for name, source in sorted(study.lists.items())
+    }
+    return {"lists": lists, "fields": [list(field) for field in study.fields.items()], "strata": study.population.by}
 
 
 def run(work: Work) -> None:
-    names = sorted(work.study.lists)
-    parts = [p for some in work.map(partial(_prepare, work.study, work.folder), names, "read") for p in some]
-    records = {name: sum(part.rows for part in parts if part.source == name) for name in names}
-    work.folder.write_json(
-        "prepared.json", Prepared(records=records, fields=work.study.fields, parts=parts).model_dump()
+    study = work.study
+    files = {name: [file.identity() for file in find_files(source.path)] for name, source in study.lists.items()}
+    pieces = _cut(work)
+    readings = _read(work, pieces)
+    tallies = {name: Tally() for name in sorted(study.lists)}
+    for piece, reading in zip(pieces, readings, strict=True):
+        tallies[piece.source].add(reading.tally)
+    quality.refuse_unusable(study, tallies)
+    parts = [part for reading in readings for part in reading.parts]
+    origins = [piece for piece, reading in zip(pieces, readings, strict=True) for _ in reading.parts]
+    buckets, with_repeats = find_repeats(work, parts, origins)
+
+    joined, widths = revise.split_dates(study, tallies), revise.lost_zeros(study, tallies)
+    revisions = {name: revise.Revision(widths=widths[name], dates=joined) for name in tallies}
+    recodes = revise.relabel(work, parts, tallies, revisions)
+    parts = _revise(work, parts, revisions, buckets, with_repeats, tallies)
+
+    aliases = {field: f"{name}:{role}" for name, group in joined.items() for role, field in group.items()}
+    fields = {
+        aliases.get(name, name).partition(":")[0]: "date" if name in aliases else kind
+        for name, kind in study.fields.items()
+    }
+    prepared = Prepared(
+        records={name: tally.rows["records"] for name, tally in tallies.items()},
+        fields=fields,
+        parts=parts,
+        aliases=aliases,
+        quality={name: quality.profile(tally, fields) for name, tally in tallies.items()},
+        choices={name: _choices(name, pieces, readings, recodes[name]) for name in tallies},
+        files=files,
+        notes=quality.notes(joined, widths, recodes),
     )
+    short_years = {
+        (piece.source, column)
+        for piece, reading in zip(pieces, readings, strict=True)
+        for column, fact in reading.habits.seen
+        if fact == "two-digit year"
+    }
+    work.warnings += quality.warnings(prepared, short_years)
+    work.folder.write_json("prepared.json", prepared.model_dump())
 
 
-def _prepare(study: Study, folder: Folder, name: str) -> list[Part]:
-    source = study.lists[name]
-    if source.path.endswith(".parquet"):
-        table = pyarrow.parquet.read_table(source.path)
-    else:
-        types = dict.fromkeys(pyarrow.csv.open_csv(source.path).schema.names, pa.string())
-        table = pyarrow.csv.read_csv(source.path, convert_options=pyarrow.csv.ConvertOptions(column_types=types))
-    parts = []
-    for start in range(0, len(table), 250_000):
-        rows = table.slice(start, 250_000)
-        ids = rows[source.id].combine_chunks().cast(pa.string())
-        columns = {"record_id": ids, "uid": text.hashes(ids, name)}
-        for prefix, kinds in (("field", study.fields), ("stratum", dict.fromkeys(study.population.by, "text"))):
-            for field, kind in kinds.items():
-                raw = rows[source.columns.get(field, field)].combine_chunks().cast(pa.string())
-                values = text.code(raw) if kind in ("code", "date", "number") else text.words(raw)
-                if kind == "date":
-                    values = pc.if_else(pc.match_substring_regex(values, r"^\d{8}$"), values, "")
-                if kind == "number":
-                    values = pc.if_else(pc.match_substring_regex(values, r"^\d+$"), values, "")
-                columns[f"{prefix}:{field}"] = pc.if_else(pc.equal(values, ""), None, values)
-        part = pa.table(columns)
-        file = f"{sorted(study.lists).index(name)}-{len(parts)}.arrow"
-        folder.write_table(file, part)
-        parts.append(Part(source=name, file=file, rows=len(part), size=part.nbytes))
+def _cut(work: Work) -> list[Piece]:
+    study = work.study
+    readers = open_lists(study, sorted(study.lists), work.map)
+    work.warnings += check_columns(study, readers)
+    total = sum(reader.file.size for some in readers.values() for reader in some)
+    size = min(max(total // (2 * work.workers), SMALLEST_SPAN), block_bytes(work.task_bytes) // 2 + 1)
+    return [
+        Piece(name, reader, span, columns)
+        for name, some in readers.items()
+        for reader in some
+        for columns in [find_columns(reader, named_columns(study, study.lists[name]))]
+        for span in reader.spans(size, work.map)
+    ]
+
+
+def _read(work: Work, pieces: list[Piece]) -> list[Reading]:
+    task = partial(write_piece, work.study, work.folder, work.task_bytes)
+    readings = work.map(task, [(number, piece, ()) for number, piece in enumerate(pieces)], "read")
+
+    evidence: defaultdict[object, Evidence] = defaultdict(Counter)
+    for piece, reading in zip(pieces, readings, strict=True):
+        evidence[piece.source, piece.reader.file].update(reading.habits.seen)
+        evidence[piece.source].update(reading.habits.seen)
+    mistaken = []
+    for number, (piece, reading) in enumerate(zip(pieces, readings, strict=True)):
+        known = (evidence[piece.source, piece.reader.file], evidence[piece.source])
+        if any(decide(question, column, *known) != answer for question, column, answer in reading.habits.answers):
+            mistaken.append((number, piece, known))
+    for (number, _, _), reading in zip(
+        mistaken, work.map(task, mistaken, "read again") if mistaken else (), strict=True
+    ):
+        for part in readings[number].parts[len(reading.parts) :]:
+            work.folder.remove(part.file)
+        readings[number] = reading
+
+    for piece, reading in zip(pieces, readings, strict=True):
+        for question, column in sorted(reading.habits.doubts):
+            raise InputError(
+                f"list {piece.source!r}, column {column!r} of {piece.reader.file} is ambiguous, and its other values do "
+                f"not settle it: {_REMEDIES[question]} for this list in the study (`linkcount init` prints one)."
+            )
+    return readings
+
+
+def _revise(
+    work: Work,
+    parts: list[Part],
+    revisions: dict[str, revise.Revision],
+    buckets: int,
+    with_repeats: set[int],
+    tallies: dict[str, Tally],
+) -> list[Part]:
+    jobs = [(number, part, revisions[part.source], number in with_repeats) for number, part in enumerate(parts)]
+    jobs = [job for job in jobs if job[2] or job[3]]
+    revised = work.map(partial(revise.revise_part, work.folder, work.scratch, buckets), jobs, "revise") if jobs else []
+    parts = list(parts)
+    for (number, old, _, _), (part, facts) in zip(jobs, revised, strict=True):
+        work.folder.remove(old.file)
+        parts[number] = part
+        tallies[part.source].add(Tally(fields=defaultdict(Counter, facts)))
     return parts
+
+
+def _choices(
+    name: str, pieces: list[Piece], readings: list[Reading], recode: dict[str, dict[str, str]]
+) -> dict[str, Any]:
+    """Return the settings that were worked out for a list, where all its files and columns agree."""
+    found: defaultdict[str, set[Any]] = defaultdict(set)
+    for piece, reading in zip(pieces, readings, strict=True):
+        if piece.source == name:
+            answers = [(question, answer) for question, _, answer in reading.habits.answers if question in _REMEDIES]
+            for setting, value in [*piece.reader.choices.items(), *answers]:
+                found[setting].add(value)
+    choices = {
+        setting: min(values) for setting, values in sorted(found.items()) if len(values) == 1 and None not in values
+    }
+    return choices | {"recode": recode} if recode else choices

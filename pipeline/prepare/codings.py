@@ -1,0 +1,97 @@
+"""Bring together the ways in which the lists code one category, such as M, Male and 1."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+
+from pipeline.prepare import vocabulary
+from pipeline.prepare.headings import meaning
+from pipeline.prepare.normalise import category_labels
+
+Counts = Mapping[str, int]
+CrossTable = Callable[[str, str], Mapping[tuple[str, str], int]]  # the labels that two lists give the same people
+
+FOREIGN_SHARE = 0.2  # of a list's rows, with labels that the largest list never uses
+MIN_PAIRS = 3
+AGREEMENT = 0.7
+
+
+def fold(labels: list[str]) -> list[str]:
+    return category_labels(pa.array(labels, pa.string())).to_pylist()
+
+
+_SEX = dict.fromkeys(fold(vocabulary.FEMALE.split()), "f") | dict.fromkeys(fold(vocabulary.MALE.split()), "m")
+
+
+def sex_coding(counts: Counts, named_sex: bool) -> dict[str, str]:
+    """Return "f" or "m" for each of a list's labels that says so, if this is a column of sexes."""
+    known = {label: _SEX[label] for label in counts if label in _SEX}
+    if {"h", "m"} <= known.keys() and counts["h"] > counts.get("f", 0) + counts.get("w", 0):
+        known["m"] = "f"  # hombre and mujer
+    spelt_out = any(len(label) > 1 for label in known) or known.keys() == {"f", "m"}
+    mostly = sum(counts[label] for label in known) >= 0.9 * sum(counts.values())
+    return known if (named_sex or (spelt_out and mostly)) and not ("v" in counts and "f" not in counts) else {}
+
+
+def align(name: str, counts: dict[str, Counts], cross: CrossTable) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """Return the labels to change in each list, and the lists whose coding could not be matched."""
+    order = sorted((source for source in counts if counts[source]), key=lambda one: (-sum(counts[one].values()), one))
+    named_sex = meaning(name).concept == "sex"
+    sexes = {source: sex_coding(counts[source], named_sex) for source in order}
+    spelling: dict[str, str] = {}  # each sex keeps the commonest label that it has in the largest list
+    for source in order:
+        for label in sorted(sexes[source], key=lambda label: (-counts[source][label], label)):
+            spelling.setdefault(
+                sexes[source][label], label if label not in spelling.values() else sexes[source][label] + "ale"
+            )
+    changes = {source: {label: spelling[sex] for label, sex in sexes[source].items()} for source in order}
+
+    order.sort(key=lambda source: not sexes[source])
+    unmatched = []
+    for source in order[1:]:
+        leader, own = order[0], counts[source]
+        target = {changes[leader].get(label, label) for label in counts[leader]}
+        if sexes[source] or _foreign_share(own, {}, target) < FOREIGN_SHARE:
+            continue
+        learnt = {label: changes[leader].get(other, other) for label, other in _learn(cross(source, leader)).items()}
+        if not learnt and (named_sex or sexes[leader]) and {"1", "2"} <= own.keys() and len(spelling) == 2:
+            learnt = {"1": spelling["m"], "2": spelling["f"]}  # ISO 5218
+        learnt = learnt or _abbreviations(own, target)
+        kept = own.keys() - learnt.keys()
+        changes[source] = {label: other for label, other in learnt.items() if other not in kept or label not in target}
+        if _foreign_share(own, changes[source], target) > 0.9 or (sexes[leader] and not learnt):
+            unmatched.append(source)
+    return {
+        source: {old: new for old, new in some.items() if old != new} for source, some in changes.items()
+    }, unmatched
+
+
+def _foreign_share(counts: Counts, changes: dict[str, str], target: set[str]) -> float:
+    return sum(rows for label, rows in counts.items() if changes.get(label, label) not in target) / sum(counts.values())
+
+
+def _learn(pairs: Mapping[tuple[str, str], int]) -> dict[str, str]:
+    """Match the labels that go with each other, and with little else, in the records of one person."""
+    left: Counter[str] = Counter()
+    right: Counter[str] = Counter()
+    for (label, other), count in pairs.items():
+        left[label] += count
+        right[other] += count
+    learnt = {
+        label: other
+        for (label, other), count in pairs.items()
+        if count >= max(MIN_PAIRS, AGREEMENT * left[label], AGREEMENT * right[other])
+    }
+    return learnt if len(learnt) > 1 else {}  # the commonest labels of two unrelated codings would pair up
+
+
+def _abbreviations(counts: Counts, target: set[str]) -> dict[str, str]:
+    """Match S to Single and W to Widowed, if every label has one such partner."""
+    partners = (
+        {label: [other for other in target if other.startswith(label) or label.startswith(other)] for label in counts}
+        if len(counts) <= 30
+        else {}
+    )
+    learnt = {label: others[0] for label, others in partners.items() if len(others) == 1 and not label.isdigit()}
+    return learnt if len(set(learnt.values())) == len(counts) > 1 else {}

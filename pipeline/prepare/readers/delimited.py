@@ -1,0 +1,113 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from pipeline.errors import InputError
+from pipeline.prepare.readers.base import Span, column_names
+from pipeline.prepare.readers.files import File
+from pipeline.prepare.readers.header import TOP_ROWS, header_row
+from pipeline.prepare.readers.kernels import scan_rows
+from pipeline.prepare.readers.lines import MAX_ROW_BYTES, Lines, Scan
+from pipeline.study import Source
+from pipeline.work import Mapper
+
+
+class Delimited(Lines):
+    typed = False
+    printed = True
+
+    def __init__(self, file: File, source: Source, expected: list[str]) -> None:
+        import clevercsv
+
+        super().__init__(file, source)
+        top, whole = self._top()
+        lines = io.StringIO(top, newline="").readlines()
+        sample = "".join(line[:2_000].rstrip("\r\n") + "\n" for line in lines[:40])
+        dialect = clevercsv.Detector().detect(sample, delimiters=list(source.separator or ",;\t|^~"))
+        self.separator = source.separator or (dialect and dialect.delimiter) or ","
+        self.escape = "\\" if dialect and dialect.escapechar == "\\" else None
+
+        csv.field_size_limit(MAX_ROW_BYTES)
+        parser = csv.reader(lines, delimiter=self.separator, escapechar=self.escape, skipinitialspace=True)
+        parsed = [(row, parser.line_num) for row in islice(parser, max(TOP_ROWS, source.header_row or 0))]
+        rows = [row for row, end in parsed if whole or end < len(lines) or len(parsed) == 1]
+        self.header_row = header_row(rows, file, source.header_row, expected)
+        header_end = parsed[self.header_row - 1][1] if self.header_row else 0
+        self.above = len("".join(lines[:header_end]).encode())
+        self.padded = f"{self.separator} " in lines[max(header_end - 1, 0)]
+        header = rows[self.header_row - 1] if self.header_row else [""] * max(map(len, rows))
+        self.header = column_names(_fitted(header, rows[self.header_row :]), file)
+        self.choices |= {"separator": self.separator, "header_row": self.header_row}
+
+    def _tidy(self, data: bytes) -> bytes:
+        """Arrow takes a quotation mark after a space for text."""
+        return data.replace(f'{self.separator} "'.encode(), f'{self.separator}"'.encode()) if self.padded else data
+
+    def spans(self, size: int, map_tasks: Mapper) -> list[Span]:
+        return [Span()] if self.padded else super().spans(size, map_tasks)
+
+    def _scan(self, data: bytes, quoted: bool = False) -> Scan:
+        if quoted and b'"' not in data:
+            return 0, 0, 0, True, -1
+        return scan_rows(
+            np.frombuffer(data, np.uint8), ord(self.separator), ord(self.escape) if self.escape else -1, quoted
+        )
+
+    def _tables(self, span: Span, wanted: list[str], size: int) -> Iterator[tuple[pa.Table, int]]:
+        for block, first, count in self._blocks(span, size, self.header_row):
+            yield self._parse(block, first, count), first
+
+    def _parse(self, block: bytes, first: int, count: int) -> pa.Table:
+        blank: list[int] = []
+        uneven: list[pyarrow.csv.InvalidRow] = []
+
+        def on_uneven(row: pyarrow.csv.InvalidRow) -> str:
+            if re.fullmatch(rf'[\s"\x1a{re.escape(self.separator)}]*', row.text):
+                blank.append(row.number - 1)
+                return "skip"
+            uneven.append(row)
+            return "error"
+
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=self.header),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    escape_char=self.escape or False,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=on_uneven,
+                ),
+                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(self.header, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            if not uneven:
+                raise
+            raise InputError(
+                f"{self.file}, row {first + uneven[0].number - 1:,} has {uneven[0].actual_columns} cells where the "
+                f"header has {len(self.header)}. Put quotation marks around a value that holds {self.separator!r}, "
+                "remove notes below the table, or set `separator` or `header_row` for this list in the study."
+            ) from None
+        if not blank:
+            return table
+        present = ~np.isin(np.arange(count), blank)  # put them back as empty rows, so that the rest keep their numbers
+        return table.take(pa.array(np.cumsum(present) - 1, mask=~present))
+
+
+def _fitted(header: list[str], records: list[list[str]]) -> list[str]:
+    """Allow for a separator that ends the header but not the records, or the other way round."""
+    records = [row for row in records if any(cell.strip() for cell in row)]
+    width = len(records[0]) if records else len(header)
+    shared = min(width, len(header))
+    if any(len(row) != width for row in records) or any("".join(row[shared:]).strip() for row in [header, *records]):
+        return header
+    return header[:shared] + [""] * (width - shared)

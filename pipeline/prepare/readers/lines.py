@@ -1,0 +1,149 @@
+"""Files of text, read in blocks of whole rows."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import IO
+
+from pipeline.errors import InputError
+from pipeline.prepare.readers.base import Reader, Span
+from pipeline.prepare.readers.files import File
+from pipeline.study import Source
+from pipeline.work import Mapper
+
+MAX_ROW_BYTES = 2**24
+TOP_BYTES = 2**20
+_WORD_BEYOND_ASCII = re.compile(rb"(?<![\x40-\xff])[\x40-\x7f]{0,30}[\x80-\xff][\x30-\x39\x40-\xff]*")
+
+Scan = tuple[int, int, int, bool, int]  # see `scan_rows`
+
+
+class Lines(Reader):
+    above = 0  # bytes of UTF-8 above the first record
+
+    def __init__(self, file: File, source: Source) -> None:
+        self.file = file
+        self.encoding = source.encoding or _detect_encoding(file)
+        self.choices = {"encoding": self.encoding}
+        try:
+            self.codec = codecs.lookup(self.encoding).name
+            ascii_based = '\n\r"a'.encode(self.codec).endswith(b'\n\r"a')
+        except LookupError:
+            raise InputError(f"{file}: there is no encoding {self.encoding!r}. Correct `encoding`.") from None
+        self.codec = "utf-8-sig" if self.codec == "utf-8" else self.codec
+        # In these a byte below 128 is always the ASCII character, so that a task can start at any line.
+        self.divisible = file.seekable and ascii_based and bool(re.match(r"utf-8|cp125|iso8859|mac-", self.codec))
+
+    def _top(self, size: int = TOP_BYTES) -> tuple[str, bool]:
+        """Return the start of the file, and whether that is all of it."""
+        pieces = list(islice(self._decoded(Span(), size), 3))
+        self.divisible &= b"\n" in pieces[0]
+        return pieces[0].decode(), not any(pieces[1:])
+
+    def _decoded(self, span: Span, size: int) -> Iterator[bytes]:
+        """Yield a stretch as UTF-8."""
+        decoder = codecs.getincrementaldecoder(self.codec)()
+        with self.file.open() as stream:
+            position = stream.seek(span.start) if span.start else 0
+            while True:
+                raw = stream.read(size if span.stop is None else min(size, span.stop - position))
+                try:
+                    yield decoder.decode(raw, not raw).encode()
+                except UnicodeError as error:
+                    raise InputError(
+                        f"{self.file}: byte {position + getattr(error, 'start', 0):,} is not {self.encoding} text. "
+                        'Set `encoding` for this list in the study, such as "cp1252", or save the file as UTF-8.'
+                    ) from None
+                if not raw:
+                    return
+                position += len(raw)
+
+    def _scan(self, data: bytes, quoted: bool = False) -> Scan:
+        return data.count(b"\n"), data.find(b"\n") + 1, data.rfind(b"\n") + 1, False, -1
+
+    def _tidy(self, data: bytes) -> bytes:
+        return data
+
+    def _blocks(self, span: Span, size: int, rows_above: int = 0) -> Iterator[tuple[bytes, int, int]]:
+        """Yield blocks of whole rows, each with the number of its first row and its count of rows."""
+        rest, skip = b"", 0 if span.start else self.above
+        row = 1 + (span.rows_before if span.start else rows_above)
+        for piece in self._decoded(span, size):
+            data, skip = self._tidy(rest + piece[skip:]), max(0, skip - len(piece))
+            count, _, end, _, stray = self._scan(data)
+            if stray >= 0 or len(data) - end > MAX_ROW_BYTES:
+                raise self._unclosed(row + (stray if stray >= 0 else count))
+            if end:
+                yield data[:end], row, count
+            rest, row = data[end:], row + count
+        if rest := rest.rstrip(b"\x1a"):
+            if self._scan(rest)[3]:
+                raise self._unclosed(row)
+            yield rest + b"\n", row, 1
+
+    def _unclosed(self, row: int) -> InputError:
+        return InputError(
+            f"{self.file}, row {row:,}: a quotation mark opens a cell and is not closed where the cell ends, or the "
+            f"row is longer than the limit of {MAX_ROW_BYTES >> 20} MB. Mend that row."
+        )
+
+    def spans(self, size: int, map_tasks: Mapper) -> list[Span]:
+        """Scan every stretch at once, both as if it began inside quotes and as if not; then see which was so."""
+        count = min(round(self.file.size / size), self.file.size // (4 * self.above + 1))
+        if not self.divisible or count < 2:
+            return [Span()]
+        edges = [self.file.size * at // count for at in range(count + 1)]
+        starts, quoted, rows = {0: 0}, False, 0
+        for start, scans in map_tasks(self._survey, pairwise(edges), "find rows"):
+            ended, first, _, ends_quoted, _ = scans[quoted]
+            if ended and start:
+                starts[start + (first if quoted else 0)] = rows + quoted
+            quoted, rows = ends_quoted, rows + ended
+        return [Span(start, stop, starts[start]) for start, stop in pairwise([*starts, self.file.size])]
+
+    def _survey(self, edges: tuple[int, int]) -> tuple[int, list[Scan]]:
+        with self.file.errors(), self.file.open() as stream:
+            start, stop = (_next_line(stream, edge) for edge in edges)
+            stream.seek(start)
+            data = stream.read(stop - start)
+        return start, [self._scan(data), self._scan(data, True)]
+
+    def glimpses(self, count: int, size: int) -> list[Span]:
+        if not self.divisible or self.file.size <= count * size:
+            return [Span()]
+        with self.file.open() as stream:
+            starts = [self.file.size * at // count for at in range(count)]
+            return [Span(_next_line(stream, start), _next_line(stream, start + size)) for start in starts]
+
+
+def _next_line(stream: IO[bytes], position: int) -> int:
+    if position:
+        stream.seek(position - 1)
+        stream.readline()
+        return stream.tell()
+    return 0
+
+
+def _detect_encoding(file: File) -> str:
+    """Show chardet the words that are not ASCII: in a list of people they are few, and the rest misleads it."""
+    with file.open() as stream:
+        block = stream.read(TOP_BYTES)
+        sample = [block[:4096]] if block.count(0) > len(block) / 20 else []  # UTF-16 has no ASCII words to leave out
+        for _ in range(0 if sample else 256):
+            if not block or len(sample) >= 2_000:
+                break
+            if not block.isascii():
+                lines = block[: block.rfind(b"\n") + 1 or None] if len(block) == TOP_BYTES else block
+                sample += [match[0] for match in islice(_WORD_BEYOND_ASCII.finditer(lines), 2_000)]
+                block = block[len(lines) :]
+            else:
+                block = b""
+            block += stream.read(TOP_BYTES - len(block))
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    if not (encoding := chardet.detect(b" ".join(sample), prefer_superset=True)["encoding"]):
+        raise InputError(f"{file} is not text. Save the list as CSV, Parquet or Excel, with that ending to its name.")
+    return encoding.lower().removesuffix("-sig")

@@ -1,0 +1,106 @@
+"""Words that people use in headings and cells. Case, accents and punctuation do not matter; `_` joins a phrase."""
+
+# Where a heading has words of several concepts, the earliest here wins: `city_name` is a city, `dob_day` a day.
+CONCEPTS = {
+    "phonetic": "soundex metaphone dmetaphone nysiis phonetic phonex sdx",
+    "label": "cluster cluster_id entity entity_id ent_id truth true_id match_id is_match dup_id duplicate_of",
+    "record_id": "rec_id record_id unique_id uid uuid guid row_id row rownum rownames index_level index unnamed "
+    "serial record_no record_number rec_no line_no seq",
+    "remark": "note notes remark remarks comment comments description narrative observaciones observacoes notas "
+    "comentarios commentaire remarques bemerkung bemerkungen opmerkingen uwagi примечание ملاحظات 备注",
+    "stamp": "created updated modified timestamp snapshot exported imported loaded",
+    "national_id": "ssn soc_sec soc_sec_id social_security national_id national_number nhs nhs_number nino nin dni nie "
+    "cedula curp rut cpf pesel bsn nir personnummer cpr passport pasaporte passeport aadhaar codice_fiscale "
+    "id_number id_card documento tc_kimlik снилс инн паспорт الرقم_الوطني 身份证 身份证号",
+    "phone": "phone telephone tel mobile cell cellphone telefono telefone telefon telefoon celular movil portable "
+    "телефон هاتف الهاتف 电话 電話 電話番号",
+    "email": "email e_mail mail correo courriel",
+    "postcode": "postcode post_code postal postal_code zip zipcode pc cp plz postleitzahl cep kod_pocztowy "
+    "postnummer pincode индекс 邮编 郵便番号",
+    "house_number": "house_number house_no house_num house hse_num hse_no street_number street_no street_num "
+    "hausnummer hausnr huisnummer civico дом",
+    "age": "age edad idade alter eta leeftijd wiek alder yas umur возраст вік العمر عمر 年龄 年齢 나이",
+    "day": "day dd dia jour tag giorno dag dzien gun день يوم",
+    "month": "month mon mm mo mth mes mois monat mese maand miesiac manad месяц شهر",
+    "year": "year yr yy yyyy yob ano anio annee jahr anno jaar rok yil год рік سنة",
+    "sex": "sex gender sexo genero sexe genre geschlecht sesso geslacht plec kjonn kon cinsiyet gjinia spol pol "
+    "jenis_kelamin jinsia пол стать الجنس جنس جنسیت מין φύλο लिंग 性别 性別 성별",
+    "suffix": "suffix sufx name_suffix",
+    "middle_name": "middle middle_name midl midl_name mname mi middle_initial segundo_nombre second_given patronymic "
+    "drugie_imie отчество по_батькові",
+    "family_name": "last_name last lname surname surnames sname sur_name family_name fam_name apellido apellidos "
+    "sobrenome apelido nom_de_famille nom_famille nachname familienname zuname cognome achternaam nazwisko prijmeni "
+    "efternamn etternavn efternavn sukunimi soyad soyadi mbiemri prezime vezeteknev фамилия прізвище اللقب الكنية "
+    "اسم_العائلة نام_خانوادگی שם_משפחה επώνυμο उपनाम 姓 姓氏 성",
+    "given_name": "first_name given given_name given_names gname forename forenames christian_name nombres "
+    "nombre_de_pila primeiro_nome prenom prenoms vorname rufname voornaam imie jmeno fornamn fornavn etunimi "
+    "keresztnev prenume имя ім_я الاسم_الأول שם_פרטי 名 名字",
+    "street": "street str calle rua rue strasse straat ulica улица вулиця شارع",
+    "address": "address addr direccion domicilio endereco morada adresse anschrift indirizzo adres адрес адреса "
+    "العنوان 地址 住所",
+    "city": "city town village suburb locality municipality muni municipio ciudad localidad cidade ville commune "
+    "stadt wohnort gemeinde citta comune woonplaats gemeente miasto miejscowosc sehir город місто المدينة 城市",
+    "district": "district county distrito kreis powiat ilce район",
+    "region": "state province region dept department departamento provincia estado departement bundesland "
+    "governorate wojewodztwo область регион المحافظة 省",
+    "country": "country pais pays paese kraj страна",
+    "place": "place location birthplace pob lugar lieu ort luogo plaats miejsce место مكان",
+    "occupation": "occupation occup job profession ocupacion profesion profissao beruf beroep zawod профессия المهنة",
+    "attribute": "race ethnicity ethnic religion nationality education educ marital status party title raza etnia",
+    "date": "date dt dob dod bdate birthday birthdate fecha data datum tarih tarehe tanggal дата تاريخ תאריך "
+    "ημερομηνία 日期 生年月日 생년월일",
+    "full_name": "full_name whole_name complete_name nombre_completo nome_completo nom_complet "
+    "imie_i_nazwisko ad_soyad фио піб الاسم_الكامل 姓名 氏名 성명",
+    # Whole, given or family, as the other columns and the values show.
+    "name": "name names nam nm fname first pername nombre nome nom naam navn namn nume nimi emri ime ad adi nama jina "
+    "الاسم اسم نام שם όνομα नाम 名前 이름",
+    "id": "id",
+}
+
+QUALIFIERS = {
+    "birth": "birth born dob yob pob bdate birthday birthdate birthplace nacimiento nac nascimento nasc naissance nais "
+    "geburt geburts geb nascita geboorte urodzenia narozeni dogum lindjes lahir рождения народження الميلاد الولادة "
+    "تولد לידה γέννησης 出生 生年月日 생년월일",
+    "death": "death died dod muerte defuncion fallecimiento obito morte deces tod todes sterbe overlijden zgonu "
+    "смерти الوفاة 死亡",
+    "mother": "mother mothers madre mae mere mutter moeder matki матери الأم",
+    "father": "father fathers padre pai pere vater vader ojca отца الأب",
+    "spouse": "spouse husband wife conyuge conjoint",
+    "maiden": "maiden former previous alias nickname apodo",
+    "mailing": "mailing",
+    "1": "primer primero paterno",
+    "2": "second segundo materno",
+}
+
+FILLERS = (
+    "of the s de del la le du da do di van der code cd no nr num number numero desc abbrv at "
+    "person patient victim client voter res residence home victima persona paciente"
+)
+
+# Never a value, in a field of any kind.
+UNKNOWN = (
+    "unknown, unk, unkn, not known, n k, n a, n d, s d, not available, not applicable, not stated, not given, "
+    "not recorded, not provided, not specified, unspecified, undetermined, unidentified, undefined, missing, no data, "
+    "no name, unnamed, dont know, do not know, refused, tbd, fnu, lnu, nmn, none, nn, n n, xx, xxx, xxxx, "
+    "desconocido, desconocida, se desconoce, se ignora, ignorado, ignorada, sin dato, sin datos, sin informacion, "
+    "sin nombre, no sabe, no identificado, no identificada, no registra, no aplica, no consta, desconhecido, "
+    "desconhecida, nao informado, nao consta, sem informacao, inconnu, inconnue, non renseigne, unbekannt, "
+    "keine angabe, sconosciuto, sconosciuta, onbekend, nieznany, nieznana, brak danych, okand, ukjent, ukendt, "
+    "bilinmiyor, nepoznato, неизвестно, неизвестен, неизвестна, нет данных, невідомо, "
+    "غير معروف, مجهول, مجهول الهوية, نامعلوم, לא ידוע, 不明, 不详, 未知, 미상"
+)
+# Unknown in most fields, but people are called Na, Null and Nan.
+UNKNOWN_UNLESS_NAME = "na, null, nan, nil, nat, blank"
+# Initials, in a name, unless they are typed with a slash.
+INITIALS = "n a, n k, n d, s d"
+# What databases and spreadsheets write, exactly.
+ERROR_CELLS = r"\N #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! <NA> (null) (NULL) (blank) [NULL]"
+
+FEMALE = (
+    "f female fem woman women girl w femenino femenina mujer feminino mulher femme feminin weiblich frau femmina "
+    "femminile donna vrouw k kobieta kvinna kvinne kvinde kadin ж жен женский женщина жіноча أنثى انثى زن נקבה 女 女性 여"
+)
+MALE = (
+    "m male masc man men boy h masculino hombre varon homem homme masculin mannlich maennlich mann maschio maschile "
+    "uomo mezczyzna mand erkek м муж мужской мужчина ч чоловіча ذكر مرد זכר 男 男性 남"
+)
