@@ -1,0 +1,130 @@
+"""The estimators by name, and what is checked on every table whichever one is used."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from itertools import combinations
+
+import numpy as np
+
+from pipeline.errors import InputError
+from pipeline.estimate.family import classical_model, hierarchical_model
+from pipeline.estimate.formula import parse_formula
+from pipeline.estimate.loglinear import estimate_loglinear
+from pipeline.estimate.result import Estimate, NotEstimable, Options
+from pipeline.estimate.table import Table
+
+MOST_LISTS = 62  # a history is one 64-bit integer
+FEW_SHARED = 7
+NOBODY = 0.5  # a corrected count under this is an empty overlap
+
+CLASSICAL = [
+    "M0",
+    "Mt",
+    *(f"{kind}-{shape}" for kind in ("Mh", "Mth") for shape in ("chao", "poisson", "darroch", "gamma")),
+]
+# Imported when asked for, since some need SciPy or Numba.
+OTHERS = {
+    "average": ("average", "average"),
+    "lincoln-petersen": ("two_lists", "lincoln_petersen"),
+    "chapman": ("two_lists", "chapman"),
+    "Mb": ("behaviour", "behavioural"),
+    "Mbh": ("behaviour", "behavioural"),
+    "bic": ("search", "best_by_bic"),
+    "sparse": ("sparse", "sparse"),
+    "graphical": ("graphical", "graphical"),
+    "latent-class": ("latent_class", "latent_class"),
+}
+MODELS = [*OTHERS, *CLASSICAL]
+ALIASES = {"default": "average", "petersen": "lincoln-petersen", "lcmcr": "latent-class"} | {
+    f"{kind}-{shape}{constant}": f"M{kind[1:]}-{shape}"
+    for kind in ("mh", "mth")
+    for shape, constant in (("poisson", "2"), ("gamma", "3.5"))
+}
+
+
+def checked(options: Options, lists: Sequence[str]) -> Options:
+    """The options with the model's name in its usual spelling. Raises InputError for those that no table suits."""
+    spelled = "-".join(options.model.casefold().replace("_", " ").split())
+    model = ({name.casefold(): name for name in MODELS} | ALIASES).get(spelled, options.model)
+    if model not in MODELS:
+        parse_formula(model, lists, MODELS)
+    limits = {
+        "level must lie between 0.5 and 0.9999, such as 0.95": 0.5 <= options.level <= 0.9999,
+        "seed must not be negative": options.seed >= 0,
+        "number of replicates must be 0, or from 100 to 100,000": options.replicates in range(100, 100_001)
+        or options.replicates == 0,
+        "threshold must lie between 0 and 1": 0 <= options.threshold <= 1,
+        "highest order must be 1 or more": options.max_order is None or options.max_order >= 1,
+        "prior count must be above 0 and at most 1,000": options.prior_count is None or 0 < options.prior_count <= 1000,
+        "number of classes must be from 1 to 100": 1 <= options.classes <= 100,
+    }
+    for rule, holds in limits.items():
+        if not holds:
+            raise InputError(f"The {rule}.")
+    if options.bias_correction and (model not in [*CLASSICAL, "Mb", "Mbh"] or model == "Mth-gamma"):
+        raise InputError("Bias correction is defined for M0, Mt, Mb, Mbh, and the Mh and Mth models but Mth-gamma.")
+    return replace(options, model=model)
+
+
+def estimate_table(table: Table, options: Options) -> Estimate:
+    """`options` have been `checked`. Raises NotEstimable with the reason."""
+    used = table.without_empty_lists() if table.seen else table
+    if not table.seen or len(used.lists) < 2:
+        who = f"Everyone seen is on one list, {used.lists[0]}" if table.seen else "Nobody was seen"
+        raise NotEstimable(f"{who}, and an estimate needs two lists that overlap.")
+    shared = float(used.counts @ (used.on.sum(axis=1) > 1))
+    if shared < NOBODY:
+        raise NotEstimable(
+            f"No overlap was found: nobody is on more than one of the lists {', '.join(used.lists)}, so the number "
+            "on no list cannot be estimated."
+        )
+    result = _run(table, used, options)
+    result.estimate = max(result.estimate, table.seen)
+    result.lower, result.upper = min(max(result.lower, table.seen), result.estimate), max(result.upper, result.estimate)
+    if empty := [name for name in table.lists if name not in used.lists]:
+        result.notes.append(f"Nobody is on {', '.join(empty)}.")
+    if shared < FEW_SHARED:
+        result.doubts.append(
+            f"only {shared:.0f} of the people seen {'is' if shared < 1.5 else 'are'} on two lists or more"
+        )
+    _name_empty_overlaps(used, result)
+    return result
+
+
+def _run(table: Table, used: Table, options: Options) -> Estimate:
+    name = "chapman" if options.model == "average" and len(used.lists) == 2 else options.model
+    if name in OTHERS:
+        module, function = OTHERS[name]
+        # The order and number of the lists are part of the behavioural models, empty ones included.
+        table = table if module == "behaviour" else used
+        result = getattr(import_module(f"pipeline.estimate.{module}"), function)(table, options)
+    elif name in CLASSICAL:
+        table = used if "t" in name.partition("-")[0] else table
+        result = estimate_loglinear(table, classical_model(table, name), options)
+    else:
+        result = estimate_loglinear(table, hierarchical_model(table, parse_formula(name, table.lists)), options)
+    if options.bias_correction:
+        from pipeline.estimate.bias import correct_bias
+
+        result = correct_bias(table, result)
+    return result
+
+
+def _name_empty_overlaps(table: Table, result: Estimate) -> None:
+    empty = table.overlaps < NOBODY
+    np.fill_diagonal(empty, True)
+    isolated = empty.all(axis=1)
+    for i in np.flatnonzero(isolated):
+        result.doubts.append(
+            f"{table.lists[i]} shares nobody with any other list (no overlap), so how many people like its own "
+            "were missed cannot be estimated"
+        )
+    pairs = [
+        f"{table.lists[i]} and {table.lists[j]}"
+        for i, j in combinations(np.flatnonzero(~isolated).tolist(), 2)
+        if empty[i, j]
+    ]
+    if pairs:
+        named = "; ".join(pairs[:8]) + (f"; and {len(pairs) - 8} more pairs" if len(pairs) > 8 else "")
+        result.notes.append(f"Empty overlaps, where the lists' dependence cannot be estimated: {named}.")
