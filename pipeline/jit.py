@@ -28,9 +28,14 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+def inner(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function that only kernels call. It may not make arrays, which spares it their reference counts."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options, **OPTIONS)(function)
+
+
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a function into each kernel that calls it."""
-    return numba.njit(inline="always", **OPTIONS)(function)
+    """As `inner`, and compiled into each of its callers."""
+    return inner(function, forceinline=True)
 
 
 class _Cache(FunctionCache):
