@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -9,6 +10,7 @@ from pipeline.prepare import vocabulary
 from pipeline.prepare.headings import meaning
 from pipeline.prepare.normalise import category_labels
 
+Label = TypeVar("Label")
 Counts = Mapping[str, int]
 CrossTable = Callable[[str, str], Mapping[tuple[str, str], int]]  # the labels that two lists give the same people
 
@@ -54,7 +56,9 @@ def align(name: str, counts: dict[str, Counts], cross: CrossTable) -> tuple[dict
         target = {changes[leader].get(label, label) for label in counts[leader]}
         if sexes[source] or _foreign_share(own, {}, target) < FOREIGN_SHARE:
             continue
-        learnt = {label: changes[leader].get(other, other) for label, other in _learn(cross(source, leader)).items()}
+        learnt = {
+            label: changes[leader].get(other, other) for label, other in learn_coding(cross(source, leader)).items()
+        }
         if not learnt and (named_sex or sexes[leader]) and {"1", "2"} <= own.keys() and len(spelling) == 2:
             learnt = {"1": spelling["m"], "2": spelling["f"]}  # ISO 5218
         learnt = learnt or _abbreviations(own, target)
@@ -71,10 +75,10 @@ def _foreign_share(counts: Counts, changes: dict[str, str], target: set[str]) ->
     return sum(rows for label, rows in counts.items() if changes.get(label, label) not in target) / sum(counts.values())
 
 
-def _learn(pairs: Mapping[tuple[str, str], int]) -> dict[str, str]:
+def learn_coding(pairs: Mapping[tuple[Label, Label], int]) -> dict[Label, Label]:
     """Match the labels that go with each other, and with little else, in the records of one person."""
-    left: Counter[str] = Counter()
-    right: Counter[str] = Counter()
+    left: Counter[Label] = Counter()
+    right: Counter[Label] = Counter()
     for (label, other), count in pairs.items():
         left[label] += count
         right[other] += count

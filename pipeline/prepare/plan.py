@@ -57,18 +57,16 @@ def _open(study: Study, item: tuple[str, File]) -> Reader:
     return open_reader(item[1], source, named_columns(study, source))
 
 
-def find_columns(reader: Reader, names: list[str]) -> dict[str, str]:
+def find_columns(headings: list[str], names: list[str], origin: object) -> dict[str, str]:
     """Match names to headings exactly, or else whatever their case, accents, spaces and punctuation."""
     by_key: dict[str, list[str]] = {}
-    for heading in reader.columns:
+    for heading in headings:
         by_key.setdefault(heading_key(heading.rpartition(" (column ")[0] or heading), []).append(heading)
     found = {}
     for name in names:
-        alike = [name] if name in reader.columns else by_key.get(heading_key(name), [])
+        alike = [name] if name in headings else by_key.get(heading_key(name), [])
         if len(alike) > 1:
-            raise InputError(
-                f"{reader.file}: {name!r} could be {' or '.join(map(repr, alike))}. Name one in the study."
-            )
+            raise InputError(f"{origin}: {name!r} could be {' or '.join(map(repr, alike))}. Name one in the study.")
         if alike:
             found[name] = alike[0]
     return found
@@ -78,7 +76,10 @@ def check_columns(study: Study, readers: dict[str, list[Reader]]) -> list[str]:
     """Refuse a column that was asked for by name and is not there. Return warnings about the lesser gaps."""
     warnings, fed = [], set()
     for name, source in sorted(study.lists.items()):
-        found = [(reader, find_columns(reader, named_columns(study, source))) for reader in readers[name]]
+        found = [
+            (reader, find_columns(reader.columns, named_columns(study, source), reader.file))
+            for reader in readers[name]
+        ]
         for reader, columns in found:
             if source.id and source.id not in columns:
                 raise InputError(f"list {name!r}: {_lacks(reader, source.id)} Correct `id`, or leave it out.")
@@ -102,10 +103,13 @@ def check_columns(study: Study, readers: dict[str, list[Reader]]) -> list[str]:
 
 
 def _lacks(reader: Reader, column: str) -> str:
-    """Offer only a near heading: a file without a header would show its first record in a full list."""
-    by_key = {heading_key(heading): heading for heading in reader.columns}
-    near = difflib.get_close_matches(heading_key(column), by_key, n=1, cutoff=0.7)
-    hint = f" (did you mean {by_key[near[0]]!r}?)" if near else ""
     if reader.choices.get("header_row") == 0:
-        hint = " (it seems to have no header; if it has, set `header_row`)"
-    return f"{reader.file} has no column {column!r}{hint}."
+        return f"{reader.file} has no column {column!r}, and seems to have no header (if it has, set `header_row`)."
+    return lacks(reader.columns, column, reader.file)
+
+
+def lacks(headings: list[str], column: str, origin: object) -> str:
+    """Offer only a near heading: a file without a header would show its first record in a full list."""
+    by_key = {heading_key(heading): heading for heading in headings}
+    near = difflib.get_close_matches(heading_key(column), by_key, n=1, cutoff=0.7)
+    return f"{origin} has no column {column!r}" + (f" (did you mean {by_key[near[0]]!r}?)." if near else ".")

@@ -84,7 +84,7 @@ def _cut(work: Work) -> list[Piece]:
         Piece(name, reader, span, columns)
         for name, some in readers.items()
         for reader in some
-        for columns in [find_columns(reader, named_columns(study, study.lists[name]))]
+        for columns in [find_columns(reader.columns, named_columns(study, study.lists[name]), reader.file)]
         for span in reader.spans(size, work.map)
     ]
 

@@ -1,0 +1,158 @@
+"""What kind of value each column of one list holds, from its heading and its values."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from pipeline.prepare import text
+from pipeline.prepare.codings import sex_coding
+from pipeline.prepare.headings import heading_key, meaning
+from pipeline.prepare.infer.candidate import Candidate, mean
+from pipeline.prepare.infer.names import settle_names
+from pipeline.prepare.infer.sample import Sample
+from pipeline.prepare.recipes import months_as_numbers
+from pipeline.prepare.split_dates import ROLES, date_groups, event_of
+from pipeline.study import MAX_FIELD_LENGTH, Derived, Kind
+
+CODES = ("national_id", "phone", "email", "postcode", "house_number")
+PLACES = ("street", "address", "city", "district", "place")
+NAMES = ("given_name", "middle_name", "family_name", "full_name", "name")
+_CATEGORIES = ("sex", "suffix", "region", "country", "occupation")
+_NEVER_COMPARED = {
+    "label": "the label of an earlier linkage",
+    "record_id": "an id",
+    "remark": "remarks",
+    "stamp": "a time stamp",
+    "phonetic": "a phonetic code of another column",
+}
+FEW = 30  # labels in a category that has no telling heading
+PROSE = 200  # characters, on average
+
+
+def id_column(sample: Sample) -> str | None:
+    by_key = {heading_key(heading): heading for heading in sample.columns}
+    if given := by_key.get("recid") or by_key.get("id"):
+        return given
+    for key in ("recordid", "uniqueid", "uuid", "guid"):
+        if key in by_key and sample.complete and Candidate(sample, key, by_key[key], "code").distinct == sample.rows:
+            return by_key[key]
+    return None
+
+
+def candidates(sample: Sample, left_out: dict[str, list[str]]) -> list[Candidate]:
+    """Return what might be compared. The other columns are added to `left_out`, under the reason."""
+    found = []
+    own_id = id_column(sample)
+    for heading in sorted(sample.columns.keys() - {own_id}, key=lambda heading: (heading_key(heading), heading)):
+        sense = meaning(heading)
+        column = Candidate(sample, heading, heading, "text", sense.concept, sense.qualifiers - {"1"})
+        if reason := _useless(column):
+            left_out.setdefault(reason, []).append(str(column))
+        else:
+            found.append(column)
+    found, dated = _date_parts(sample, found)
+    found = [_with_kind(column) for column in found]
+    for column in [column for column in found if _is_serial(column)]:
+        left_out.setdefault("a serial number", []).append(str(column))
+        found.remove(column)
+    return settle_names(found) + dated
+
+
+def _useless(column: Candidate) -> str | None:
+    if not column.filled:
+        return "empty"
+    if heading_key(column.heading) == "id":
+        return "an id"
+    if column.concept in _NEVER_COMPARED and (column.concept in ("phonetic", "stamp") or meaning(column.heading).exact):
+        return _NEVER_COMPARED[str(column.concept)]
+    lengths = pc.utf8_length(column.sample.columns[column.heading].distinct).to_numpy()
+    return "long text" if lengths.max() > MAX_FIELD_LENGTH or mean(column.values, lengths) > PROSE else None
+
+
+def _date_parts(sample: Sample, columns: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    """Set apart the years, months and days, and join those that make a whole date."""
+    counts = {}
+    for column in columns:
+        raw = sample.columns[column.heading]
+        if column.distinct <= 1_000 and (column.concept == "month" or _share(column, r"^\d{1,4}( 0)?$") > 0.8):
+            named = replace(sample, columns={"": raw.mapped(months_as_numbers)})
+            counts[column.heading] = Candidate(named, "", "", "number").values.tally(1_000) or {}
+    dated, used = [], set()
+    for event, group in date_groups(counts).items():
+        used |= set(group.values())
+        qualifiers = frozenset([event] if event else [])
+        if len(group) == 3:
+            dated.append(Candidate(sample, f"{event}_date".lstrip("_"), Derived(**group), "date", "date", qualifiers))
+            continue
+        for role, heading in group.items():
+            worded = role == "month" and not any(map(str.isdigit, sample.columns[heading].distinct.to_pylist()))
+            dated.append(Candidate(sample, heading, heading, "category" if worded else "number", role, qualifiers))
+    return [column for column in columns if column.heading not in used], dated
+
+
+def _share(column: Candidate, pattern: str) -> float:
+    return mean(column.values, text.matches(column.values.distinct, pattern))
+
+
+def _with_kind(column: Candidate) -> Candidate:
+    def as_kind(kind: Kind, concept: str | None = column.concept) -> Candidate:
+        return replace(column, kind=kind, concept=concept)
+
+    concept, digits = column.concept, _share(column, r"\d")
+    length = mean(column.values, pc.utf8_length(column.values.distinct).to_numpy())
+    if concept not in CODES and digits > 0.5 and (date := _as_date(column)):
+        return date
+    if concept in CODES and (digits > 0.5 or concept == "email"):
+        return as_kind("code")
+    if concept in NAMES and digits < 0.3:
+        return column
+    if concept in _CATEGORIES:
+        return as_kind("category")
+    if concept in PLACES:
+        coded = length <= 3 or _share(column, r"^[\d ]+$") > 0.8
+        return as_kind("category" if coded else "text")
+    if column.distinct <= FEW and sex_coding(column.read_as("category").tally(10 * FEW) or {}, False):
+        return as_kind("category", "sex")
+
+    concept = concept if concept in ("age", "id") else None
+    numbers = column.read_as("number") if digits > 0.5 else None
+    if numbers and numbers.count(numbers.filled) >= 0.9 * column.filled and concept != "id":
+        measured = mean(numbers, text.matches(numbers.distinct, r"^\d{1,3}\.\d|^(1[5-9]|20)\d\d$")) > 0.8
+        if concept == "age" or measured:
+            return as_kind("number", concept)
+    if column.distinct <= min(FEW, column.filled / 3) or length < 1.5 or concept == "age":
+        return as_kind("category", concept)
+    worded = (
+        _share(column, r"\pL{3}.* | .*\pL{3}") > 0.5 and _share(replace(column, kind="category"), r"\d\pL|\pL\d") < 0.5
+    )
+    return as_kind("code" if digits > 0.5 and not worded else "text", concept)
+
+
+def _as_date(column: Candidate) -> Candidate | None:
+    named = column.concept in ("date", *ROLES) or (
+        column.concept is None and bool(column.qualifiers & {"birth", "death"})
+    )
+    shaped = _share(column, r"^\d{8}( 0)?$|^\d{1,4} \d\d? \d|\pL{3}.*\d{4}$|^\d\d? ?\pL{3,} ?\d\d$")
+    if not named and shaped < 0.7:
+        return None
+    date = replace(column, kind="date", concept="date", qualifiers=frozenset(filter(None, [event_of(column.heading)])))
+    if date.filled < (0.3 if named else 0.7) * column.filled:
+        return None
+    if _share(date, r"0000$") > 0.98 and _share(column, r"^\d{4}( 0)?$") > 0.9:
+        return replace(date, kind="number", concept="year")
+    return date
+
+
+def _is_serial(column: Candidate) -> bool:
+    """Whether the values number the rows, or the people, of this one list, perhaps after a prefix."""
+    if column.concept not in (None, "id") or column.kind not in ("code", "category") or column.distinct < 3:
+        return False
+    spelt = column.values.distinct.filter(column.values.filled)
+    if not text.matches(spelt, r"^\D*\d{1,15}$").all() or len(pc.unique(text.substitute(spelt, (r"\d+", "")))) > 1:
+        return False
+    numbers = np.unique(text.substitute(spelt, (r"\D+", "")).cast("int64").to_numpy())
+    steps = float(np.mean(np.diff(numbers) == 1))
+    named = column.concept == "id" or bool(re.search("id$|key$", heading_key(column.heading)))
+    return steps > 0.5 and column.distinct >= (0.1 if named else 0.98) * column.filled
