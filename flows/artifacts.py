@@ -17,7 +17,8 @@ class Artifact:
 def cluster_artifact(job: Job) -> Artifact:
     address = job.cluster.dashboard
     link = f"[{address}]({address})" if address else "none; `--dashboard` starts one"
-    text = f"{job.cluster.workers} threads, with {job.cluster.task_bytes // 10**6:,} MB for each task.\n\nDashboard: {link}"
+    size = f"{job.cluster.workers} threads, with {job.cluster.task_bytes // 10**6:,} MB for each task."
+    text = f"{size}\n\nDashboard: {link}"
     return Artifact("dask-cluster", "markdown", text, "The Dask cluster")
 
 

@@ -19,9 +19,8 @@ from pipeline.study import Study, load_study
 @contextmanager
 def open_job(source: Any, out: Folder, options: Options) -> Iterator[Job]:
     """Check the request, claim the folder and start the cluster."""
-    if not 0 <= options.seed < 2**32:
-        raise InputError(f"--seed must be from 0 to {2**32 - 1}.")
-    study = _given_study(source)
+    options.check()
+    study = given_study(source)
     previous = Folder.at(options.previous) if options.previous else None
     if previous and previous != out:
         read_summary(previous)
@@ -37,10 +36,11 @@ def open_job(source: Any, out: Folder, options: Options) -> Iterator[Job]:
         cluster.check_paths([out / "stages", scratch], inputs)
         if cluster.dashboard:
             say(f"Dask dashboard: {cluster.dashboard}")
-        yield Job(study, out, scratch, cluster, lock, options.seed, previous)
+        yield Job(study, out, scratch, cluster, lock, options.seed, previous, donors=[previous] if previous else [])
 
 
-def _given_study(source: Any) -> Study | None:
+def given_study(source: Any) -> Study | None:
+    """Return the study that `source` is or names, or None if it is bare lists."""
     if isinstance(source, Study):
         return source
     paths = _paths(source)

@@ -1,14 +1,11 @@
 """The main job, as a Python function."""
 
-import os
 from contextlib import nullcontext
 from typing import Any
 
-from flows.options import Options
+from flows.options import Options, Place
 from flows.server.connect import speculate
 from pipeline.errors import only_safe_errors
-
-Place = str | os.PathLike[str]
 
 
 def run(
@@ -29,7 +26,6 @@ def run(
     `study` is the path of a study file, a `Study`, the paths of the lists, or a dictionary from each list's name to
     its path, Arrow table or frame. The other arguments are the options of `linkcount run`.
     """
-    scratch, previous = (os.fspath(place) if place else None for place in (scratch, previous))
     options = Options(workers, memory, scheduler, scratch, previous, seed, dashboard)
     # The server starts first, and loads on another core while this process imports the rest.
     with only_safe_errors(), speculate() if prefect else nullcontext() as server:

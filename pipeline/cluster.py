@@ -162,9 +162,7 @@ def open_cluster(
     workers: int | None = None, memory: str | int | None = None, scheduler: str | None = None, dashboard: bool = False
 ) -> Iterator[Cluster]:
     """Join the cluster at `scheduler`, or else start one of threads in this process."""
-    if workers is not None and workers < 1:
-        raise InputError("--workers must be 1 or more.")
-    limit = None if memory is None else budget.parse_size(memory)
+    limit = budget.parse_limit(workers, memory)
     with _join(scheduler, workers, limit) if scheduler else _embed(workers, limit, dashboard) as cluster:
         yield cluster
 

@@ -18,6 +18,10 @@ class InputError(LinkcountError, ValueError):
     """The user's files or settings are at fault, so trying again cannot help."""
 
 
+class BusyError(InputError):
+    """Another run holds the folder."""
+
+
 class PassingFault(LinkcountError):
     """A worker, the network or the storage failed, so trying again may help."""
 

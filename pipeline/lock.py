@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from pipeline.errors import InputError, LinkcountError
+from pipeline.errors import BusyError, LinkcountError
 from pipeline.storage import Folder
 
 SECONDS_TO_WAIT = 1  # lets a killed run's last threads end
@@ -28,7 +28,7 @@ class Lock:
 
 @contextmanager
 def locked(folder: Folder, name: str, busy: str) -> Iterator[Lock]:
-    """Hold the lock `name` in a folder, or raise an InputError with the message `busy`."""
+    """Hold the lock `name` in a folder, or raise a BusyError with the message `busy`."""
     with _file_lock(folder, name, busy) if folder.local else _lease(folder / name, busy) as lock:
         yield lock
 
@@ -45,7 +45,7 @@ def _file_lock(folder: Folder, name: str, busy: str) -> Iterator[Lock]:
                 break
             except BlockingIOError:
                 if time.monotonic() > deadline:
-                    raise InputError(busy) from None
+                    raise BusyError(busy) from None
                 time.sleep(0.05)
         yield Lock()
     finally:
@@ -75,10 +75,10 @@ def _lease(turns: Folder, busy: str) -> Iterator[Lock]:
     lease = _Lease(turns, last + 1)
     try:
         if last and _is_alive(turns.read_json(str(last))):
-            raise InputError(busy)
+            raise BusyError(busy)
         lease.write(mode="create")
     except (FileExistsError, FileNotFoundError):  # another run was quicker
-        raise InputError(busy) from None
+        raise BusyError(busy) from None
     lease.confirm()
     turns.remove(str(last))
     done = threading.Event()

@@ -13,7 +13,12 @@ LEAST_BYTES = 400 * MB
 TASK_SHARE = 0.6  # the rest is for what allocators have freed but not yet given back
 
 
-def parse_size(size: str | int) -> int:
+def parse_limit(workers: int | None, size: str | int | None) -> int | None:
+    """Check --workers and --memory, and return the latter in bytes."""
+    if workers is not None and workers < 1:
+        raise InputError("--workers must be 1 or more.")
+    if size is None:
+        return None
     try:
         count = int(TypeAdapter(ByteSize).validate_python(size))
     except ValidationError:

@@ -49,7 +49,7 @@ def publish(job: Job) -> dict[str, Any]:
     )
     ready.write_json("summary.json", summary)
     replace_outputs(job.out)
-    kept = {path.rsplit("/", 1)[-1] for path in summary["stages"].values()}
+    kept = {folder.name for folder in job.folders.values()}
     for name in (job.out / STAGES_FOLDER).names():
         if "-" in name and name not in kept:
             (job.out / STAGES_FOLDER).remove(name)

@@ -19,6 +19,7 @@ from pipeline.lock import Lock
 from pipeline.progress import say
 from pipeline.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage
 from pipeline.storage import Folder
+from pipeline.sweep import swept_if_killed
 from pipeline.version import code_version
 from pipeline.work import Work
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 STAGES = {
     "prepare": "pipeline.prepare.stage",
+    "pilot": "pipeline.pilot.stage",
     "block": "pipeline.block.stage",
     "compare": "pipeline.compare.stage",
     "fit": "pipeline.fit.stage",
@@ -48,6 +50,10 @@ def _landed(module: str) -> bool:
 
 
 STAGES = {name: module for name, module in STAGES.items() if _landed(module)}
+if "tabulate" not in STAGES:
+    STAGES = {
+        name: STAGES[name] for name in STAGES if name in ("prepare", "pilot", "block", "compare", "fit", "resolve")
+    }
 
 
 @dataclass
@@ -61,6 +67,7 @@ class Job:
     lock: Lock
     seed: int = 0
     previous: Folder | None = None
+    donors: list[Folder] = field(default_factory=list)  # other runs whose stages may be reused
     folders: dict[str, Folder] = field(default_factory=dict)  # of the finished stages
     summary: dict[str, Any] = field(default_factory=lambda: {"warnings": []})
     reused: list[str] = field(default_factory=list)
@@ -81,7 +88,8 @@ class Job:
             folder = self.out / STAGES_FOLDER / attempt
             work = self._work(name, folder, self.scratch / attempt)
             try:
-                stage.run(work)
+                with swept_if_killed(work.scratch, folder):
+                    stage.run(work)
             except BaseException as error:
                 _clear_failed(folder, named_in=str(error) if isinstance(error, InputError) else "")
                 raise
@@ -113,18 +121,18 @@ class Job:
 
     def _fingerprint(self, name: str, inputs: Any) -> str:
         # Earlier stages count by attempt and not by fingerprint: one that ran again may have cut its parts otherwise.
-        earlier = [folder.url.rsplit("/", 1)[-1] for folder in self.folders.values()]
+        earlier = [folder.name for folder in self.folders.values()]
         parts = [name, code_version(), inputs, earlier, self.seed if earlier else None]
         if name == "identify" and self.previous:
             parts.append(self.previous.read_json("summary.json").get("stages"))
         return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
 
     def _borrow(self, name: str, fingerprint: str) -> Folder | None:
-        """Copy a stage from the previous run, so that deleting that run costs this one nothing."""
-        source = self.previous and find_stage(self.previous, name, fingerprint)
+        """Copy a stage from another run, so that deleting that run costs this one nothing."""
+        source = next(filter(None, (find_stage(run, name, fingerprint) for run in self.donors)), None)
         if not source:
             return None
-        folder = self.out / STAGES_FOLDER / source.url.rsplit("/", 1)[-1]
+        folder = self.out / STAGES_FOLDER / source.name
         folder.remove()
         for file in [*Receipt.read(source).sizes, RECEIPT]:
             folder.copy_from(source, file)

@@ -33,6 +33,10 @@ class Folder:
         return Folder(f"{self.url}/{name}")
 
     @property
+    def name(self) -> str:
+        return self.url.rsplit("/", 1)[-1]
+
+    @property
     def local(self) -> bool:
         return "://" not in self.url
 

@@ -7,6 +7,7 @@ import typer
 from flows.cli.demo import demo
 from flows.cli.evaluate import evaluate
 from flows.cli.run import run
+from flows.cli.serve import deploy, serve, ui
 from flows.startup import tune_process
 from pipeline.errors import InputError, LinkcountError, only_safe_errors
 
@@ -20,6 +21,9 @@ def linkcount() -> None:
 
 app.command()(demo)
 app.command()(run)
+app.command()(serve)
+app.command()(deploy)
+app.command()(ui)
 app.command()(evaluate)
 
 

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+Files = Annotated[list[str], Argument(metavar="STUDY.toml | FILE...", help="A study file, or one file per list.")]
 Workers = Annotated[
     int | None,
     Option(

@@ -3,13 +3,13 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from flows.cli.options import Memory, Scheduler, Scratch, Seed, Workers
+from flows.cli.options import Files, Memory, Scheduler, Scratch, Seed, Workers
 
 
 def run(
-    files: Annotated[list[str], Argument(metavar="STUDY.toml | FILE...", help="A study file, or one file per list.")],
+    files: Files,
     out: Annotated[str, Option(metavar="DIR", help="Folder or URL for the results.")],
     workers: Workers = None,
     memory: Memory = None,

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pipeline.errors import InputError, LinkcountError
 
+UI_PORT = 4200
 SECONDS_TO_STOP = 15
 
 # One run needs only its history recorded. Events are written in one batch, when the server stops.
@@ -72,18 +73,15 @@ class Server:
 
 
 @contextmanager
-def launched(ui_port: int | None = None) -> Iterator[Server]:
-    """Run a server on loopback: a whole one if `ui_port` is given (0 for any), else a light one for a single run."""
-    if ui_port is None:
+def launched(*, ui: bool = False, port: int | None = None) -> Iterator[Server]:
+    """Run a server on loopback: a whole one with its UI, or a light one for a single run."""
+    if not ui:
         login, settings = _new_login(), FOR_ONE_RUN
     else:
         login = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or login_file().read_text().strip()
         # The UI is unpacked at the first start, and the installed package may be read-only.
         settings = {"PREFECT_SERVER_UI_API_URL": "/api", "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home() / "ui")}
-    try:
-        listener = socket.create_server(("127.0.0.1", ui_port or 0))
-    except (OSError, OverflowError):
-        raise InputError(f"Port {ui_port} is not free. Choose another with --port.") from None
+    listener = _listen([port] if port is not None else [UI_PORT, 0] if ui else [0])
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     private = {
         "PREFECT_HOME": str(home()),
@@ -112,3 +110,10 @@ def launched(ui_port: int | None = None) -> Iterator[Server]:
         except subprocess.TimeoutExpired:
             process.kill()
             process.communicate()
+
+
+def _listen(ports: list[int]) -> socket.socket:
+    for port in ports:
+        with suppress(OSError, OverflowError):
+            return socket.create_server(("127.0.0.1", port))
+    raise InputError(f"Port {ports[0]} is not free. Choose another with --port.")

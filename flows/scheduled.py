@@ -1,0 +1,62 @@
+"""The flow that `serve` and work pools run: the next run of a series."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from prefect import flow, get_run_logger
+from prefect.states import Cancelled, Completed, Failed
+
+from flows.job import open_job
+from flows.options import Options
+from flows.outcome import describe
+from flows.stage_tasks import run_stages
+from pipeline.errors import BusyError, LinkcountError, PassingFault, only_safe_errors
+from pipeline.series import Series
+from pipeline.storage import Folder
+
+SECONDS_BEFORE_RETRIES = (20, 120)
+
+
+@flow(name="linkcount", persist_result=False, retries=0)
+def scheduled_run(
+    files: list[str],
+    out: str,
+    workers: int | None = None,
+    memory: str | None = None,
+    scheduler: str | None = None,
+    scratch: str | None = None,
+    seed: int = 0,
+    keep: int | None = None,
+) -> Any:
+    """Run a study into a new folder under `out`, keeping the entity ids of the latest good run there."""
+    options = Options(workers, memory, scheduler, scratch, seed=seed, dashboard=True)
+    # The flow returns its failures, since Prefect pickles a raised one to disk.
+    for delay in (*SECONDS_BEFORE_RETRIES, None):
+        try:
+            return Completed(message=_next_run(files, Series(Folder.at(out)), options, keep))
+        except BusyError as error:
+            return Cancelled(message=str(error))
+        except LinkcountError as error:
+            if delay is None or not isinstance(error, PassingFault):
+                return Failed(message=str(error))
+            # A stage's own retries keep its connection to the cluster, and that may be what broke.
+            get_run_logger().warning("%s Starting again in %d s, from the finished stages.", error, delay)
+            time.sleep(delay)
+
+
+@only_safe_errors()
+def _next_run(files: list[str], series: Series, options: Options, keep: int | None) -> str:
+    logger = get_run_logger()
+    with series.turn() as turn:
+        series.sweep(Folder.at(options.scratch) if options.scratch else None)
+        latest, failed, out = series.latest(), series.failed_since_latest(), series.new_run()
+        with open_job(files, out, replace(options, previous=latest.url if latest else None)) as job:
+            job.donors += failed
+            summary = run_stages(job)
+        turn.confirm()
+        series.point_to(out)
+        logger.info("%s", describe(summary, out.url))
+        if keep and (deleted := series.prune(keep)):
+            logger.info("Deleted old runs, as --keep asks: %s.", ", ".join(deleted))
+    return f"The results are in {out.url}."

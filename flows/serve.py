@@ -1,0 +1,158 @@
+"""Schedules: serve one from this process, or hand it to a work pool."""
+
+import asyncio
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+from uuid import UUID
+
+from prefect import get_client
+from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import ConcurrencyLimitConfig
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+from prefect.states import Crashed
+from prefect.types.entrypoint import EntrypointType
+from pydantic import ValidationError
+
+from flows.job import given_study
+from flows.options import Options, Place
+from flows.scheduled import scheduled_run
+from flows.server.connect import check_server, configured_url, connected
+from flows.server.launch import launched
+from flows.startup import ONE_THREAD_EACH
+from flows.ui import announce
+from pipeline.errors import BusyError, InputError
+from pipeline.progress import say
+from pipeline.series import Series
+from pipeline.storage import Folder
+
+RUN_ENVIRONMENT = ONE_THREAD_EACH | {"PYTHONSAFEPATH": "1"}  # a `flows` in the working folder must not hide ours
+
+
+def serve(
+    study: Place | Sequence[Place],
+    out: Place,
+    cron: str,
+    *,
+    timezone: str = "UTC",
+    name: str | None = None,
+    keep: int | None = None,
+    port: int | None = None,
+    **options: Any,
+) -> None:
+    """Run a study on a schedule until interrupted. `options` are workers, memory, scheduler, scratch and seed."""
+    deployment = _deployment(study, out, cron, timezone, name, keep, Options(**options))
+    given_study(deployment.parameters["files"])
+    os.environ.update(RUN_ENVIRONMENT)
+    with ExitStack() as stack:
+        if configured_url():
+            check_server()
+        else:
+            server = stack.enter_context(launched(ui=True, port=port))
+            stack.enter_context(connected(server))
+            announce(server)
+        runner = Runner(name=deployment.name, query_seconds=5)
+        _recover(runner.add_deployment(deployment), Series(Folder.at(out)), options.get("scratch"))  # type: ignore[arg-type]
+        say(f"Serving linkcount/{deployment.name} at '{cron}' ({timezone}) into {out}. Press Ctrl-C to stop.")
+        with suppress(KeyboardInterrupt):
+            asyncio.run(runner.start())
+
+
+def deploy(
+    study: Place | Sequence[Place],
+    out: Place,
+    cron: str,
+    pool: str,
+    *,
+    image: str | None = None,
+    timezone: str = "UTC",
+    name: str | None = None,
+    keep: int | None = None,
+    **options: Any,
+) -> str:
+    """Register the schedule with a work pool on the configured server, and return the deployment's name."""
+    deployment = _deployment(study, out, cron, timezone, name, keep, Options(**options))
+    if not configured_url():
+        raise InputError("A work pool needs a Prefect server. Set PREFECT_API_URL, or use `linkcount serve`.")
+    check_server()
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_work_pool(pool)
+    except ObjectNotFound:
+        raise InputError(f"There is no work pool {pool}. Make it with `prefect work-pool create`.") from None
+    deployment.job_variables = {"env": RUN_ENVIRONMENT}
+    try:
+        deployment.apply(work_pool_name=pool, image=image)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return f"linkcount/{deployment.name}"
+
+
+def _deployment(
+    study: Place | Sequence[Place],
+    out: Place,
+    cron: str,
+    timezone: str,
+    name: str | None,
+    keep: int | None,
+    options: Options,
+) -> RunnerDeployment:
+    options.check()
+    if keep is not None and keep < 1:
+        raise InputError("--keep must be 1 or more.")
+    try:
+        schedule = CronSchedule(cron=cron, timezone=timezone)
+    except ValidationError as error:
+        if error.errors()[0]["loc"][0] == "timezone":
+            raise InputError(f"--timezone {timezone} is unknown. Give a name such as America/Bogota.") from None
+        raise InputError(f"--cron '{cron}' is not a schedule. Give five fields, such as '0 2 * * *'.") from None
+    folder = Folder.at(out)
+    parameters = {
+        "files": [Folder.at(path).url for path in ([study] if isinstance(study, str | os.PathLike) else study)],
+        "out": folder.url,
+        "workers": options.workers,
+        "memory": options.memory and str(options.memory),
+        "scheduler": options.scheduler,
+        "scratch": options.scratch and Folder.at(options.scratch).url,
+        "seed": options.seed,
+        "keep": keep,
+    }
+    return RunnerDeployment.from_flow(
+        scheduled_run,
+        name=name or f"{folder.name}-{hashlib.sha256(folder.url.encode()).hexdigest()[:6]}",
+        schedules=[schedule],
+        paused=False,
+        parameters=parameters,
+        concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )
+
+
+def _recover(deployment: UUID, series: Series, scratch: Place | None) -> None:
+    """Once the series' lock is ours no run is alive, so one that Prefect shows as running died in a power cut."""
+    while True:
+        try:
+            with series.turn():
+                series.sweep(Folder.at(scratch) if scratch else None)
+                return _mark_crashed(deployment)
+        except BusyError as error:
+            say(f"{error} Waiting for it.")
+            time.sleep(10)
+
+
+def _mark_crashed(deployment: UUID) -> None:
+    unfinished = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+    with get_client(sync_client=True) as client:
+        stale = FlowRunFilter(deployment_id={"any_": [deployment]}, state=unfinished)
+        for run in client.read_flow_runs(flow_run_filter=stale):
+            client.set_flow_run_state(run.id, Crashed(message="Its process was gone when `serve` started."), force=True)
+            say(f"Marked the stale run {run.name} as crashed.")
+        # Its slot would otherwise stay taken, and every run after it be cancelled.
+        client.update_global_concurrency_limit(f"deployment:{deployment}", GlobalConcurrencyLimitUpdate(active_slots=0))

@@ -1,0 +1,62 @@
+"""Warnings for changes since the previous run that new records alone would not explain."""
+
+from collections.abc import Iterator
+from typing import Any
+
+ESTIMATE_JUMP = 0.05
+RETIRED_SHARE = 0.02
+WEIGHT_JUMP = 2.0  # bits
+COMMON_LEVEL = 0.05  # the share of matches at a level; rarer levels' weights wander by chance
+RATE_JUMP = 0.01
+
+Summary = dict[str, Any]
+
+
+def drift_warnings(before: Summary, now: Summary, changes: Summary) -> list[str]:
+    return [*_lists(before, now), *_ids(before, changes), *_model(before, now), *_estimate(before, now)]
+
+
+def _lists(before: Summary, now: Summary) -> Iterator[str]:
+    for name, earlier in before["records"].items():
+        if name not in now["records"]:
+            yield f"The list {name} was in the previous run and is missing from this one."
+        elif now["records"][name] < earlier:
+            yield f"The list {name} shrank from {earlier:,} to {now['records'][name]:,} records since the previous run."
+
+
+def _ids(before: Summary, changes: Summary) -> Iterator[str]:
+    if changes["retired"] > RETIRED_SHARE * before["entities"]:
+        yield (
+            f"{changes['retired']:,} of the previous run's {before['entities']:,} entity ids were retired. "
+            "Check that the lists have kept their names and their record ids."
+        )
+
+
+def _model(before: Summary, now: Summary) -> Iterator[str]:
+    earlier, later = _weights(before), _weights(now)
+    moved = sorted({key[0] for key in earlier.keys() & later.keys() if abs(earlier[key] - later[key]) > WEIGHT_JUMP})
+    if moved:
+        yield (
+            f"The linkage model jumped since the previous run: weights of {', '.join(moved)} moved by more than "
+            f"{WEIGHT_JUMP:g} bits. Check whether the lists are now recorded differently."
+        )
+    for rate in ("false_match_rate", "missed_match_rate"):
+        old, new = ((summary.get("linkage") or {}).get(rate) for summary in (before, now))
+        if old is not None and new is not None and new > max(1.5 * old, old + RATE_JUMP):
+            yield f"The {rate.replace('_', ' ')} jumped from {old:.1%} to {new:.1%} since the previous run."
+
+
+def _weights(summary: Summary) -> dict[tuple[str, str], float]:
+    fields = summary.get("fit", {}).get("fields", {})
+    return {(name, row["level"]): row["weight"] for name in fields for row in fields[name] if row["m"] >= COMMON_LEVEL}
+
+
+def _estimate(before: Summary, now: Summary) -> Iterator[str]:
+    old, new = before["population"], now.get("population")
+    if old and not new:
+        yield "The previous run estimated the population, and this one cannot."
+    elif old and new:
+        if abs(new["estimate"] / old["estimate"] - 1) > ESTIMATE_JUMP:
+            yield f"The estimate jumped from {old['estimate']:,.0f} to {new['estimate']:,.0f} since the previous run."
+        if new["model"] != old["model"]:
+            yield f"The population model changed from {old['model']} to {new['model']} since the previous run."

@@ -1,0 +1,30 @@
+"""Remove temporary files, which hold personal data, even when the run is killed outright."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pipeline.storage import Folder
+
+
+@contextmanager
+def swept_if_killed(*folders: Folder) -> Iterator[None]:
+    """Keep a shell waiting on a pipe. If the pipe closes without a word, this process has died, and it sweeps."""
+    sweep = [sys.executable, "-P", "-m", __name__, *(folder.url for folder in folders)]
+    sentry = subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r word || exec "$@"', "sh", *sweep],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # outlives a signal to the whole process group
+    )
+    try:
+        yield
+    finally:
+        sentry.communicate(b"alive\n")
+
+
+if __name__ == "__main__":
+    for url in sys.argv[1:]:
+        Folder(url).remove()
