@@ -5,6 +5,7 @@ import sys
 import typer
 
 from flows.cli.demo import demo
+from flows.cli.estimate import estimate
 from flows.cli.evaluate import evaluate
 from flows.cli.run import run
 from flows.cli.serve import deploy, serve, ui
@@ -24,6 +25,7 @@ app.command()(run)
 app.command()(serve)
 app.command()(deploy)
 app.command()(ui)
+app.command()(estimate)
 app.command()(evaluate)
 
 

@@ -14,7 +14,6 @@ from pipeline.estimate.loglinear import estimate_loglinear
 from pipeline.estimate.result import Estimate, NotEstimable, Options
 from pipeline.estimate.table import Table
 
-MOST_LISTS = 62  # a history is one 64-bit integer
 FEW_SHARED = 7
 NOBODY = 0.5  # a corrected count under this is an empty overlap
 
@@ -57,6 +56,7 @@ def checked(options: Options, lists: Sequence[str]) -> Options:
         "threshold must lie between 0 and 1": 0 <= options.threshold <= 1,
         "highest order must be 1 or more": options.max_order is None or options.max_order >= 1,
         "prior count must be above 0 and at most 1,000": options.prior_count is None or 0 < options.prior_count <= 1000,
+        "most people missed must be from 2 to 10^12": options.max_missed is None or 2 <= options.max_missed <= 1e12,
         "number of classes must be from 1 to 100": 1 <= options.classes <= 100,
     }
     for rule, holds in limits.items():
@@ -96,11 +96,10 @@ def _run(table: Table, used: Table, options: Options) -> Estimate:
     name = "chapman" if options.model == "average" and len(used.lists) == 2 else options.model
     if name in OTHERS:
         module, function = OTHERS[name]
-        # The order and number of the lists are part of the behavioural models, empty ones included.
-        table = table if module == "behaviour" else used
+        table = table if module in ("behaviour", "latent_class") else used  # to these, an empty list is evidence
         result = getattr(import_module(f"pipeline.estimate.{module}"), function)(table, options)
     elif name in CLASSICAL:
-        table = used if "t" in name.partition("-")[0] else table
+        table = used if "t" in name.partition("-")[0] and not options.bias_correction else table
         result = estimate_loglinear(table, classical_model(table, name), options)
     else:
         result = estimate_loglinear(table, hierarchical_model(table, parse_formula(name, table.lists)), options)

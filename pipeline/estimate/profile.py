@@ -13,7 +13,7 @@ def profile_interval(
     """`deviance` is that of the table completed with a given number on no list; `missed` is its Poisson estimate."""
 
     def loss(unseen: float) -> float:
-        return deviance(unseen) - 2 * (_log_binomial_peak(unseen) - _log_binomial_peak(seen + unseen))
+        return deviance(unseen) - 2 * _multinomial_term(unseen, seen + unseen)
 
     peak, least = _minimum(loss, missed, stderr)
 
@@ -35,13 +35,15 @@ def profile_interval(
     return seen + limit(-1), seen + limit(1)
 
 
-def _log_binomial_peak(count: float) -> float:
-    """log(count! / count^count) + count."""
-    return math.lgamma(count + 1) - count * math.log(count) + count if 0 < count < 1e6 else _stirling(count)
+def _multinomial_term(unseen: float, total: float) -> float:
+    """log(total! unseen^unseen / (unseen! total^total)) + seen. Past 100, by Stirling's formula, as Rcapture does."""
 
+    def part(count: float, exact: bool) -> float:
+        if exact:
+            return math.lgamma(count + 1) - count * math.log(count or 1) + count
+        return math.log(2 * math.pi * count) / 2
 
-def _stirling(count: float) -> float:
-    return math.log(2 * math.pi * count) / 2 + 1 / (12 * count) if count else 0.0
+    return part(total, total <= 100) - part(unseen, total <= 100 or unseen < 0.5)
 
 
 # The two searches below are scipy.optimize's job, but importing it would take longer than the whole command does.

@@ -23,6 +23,7 @@ class Options:
     threshold: float = 0.02  # the p-value under which `sparse` adds a pair
     max_order: int | None = None  # the most lists in one term of the search by `bic`
     prior_count: float | None = None  # of each cell, for `graphical`
+    max_missed: int | None = None  # the most people on no list that the prior of `graphical` allows
     classes: int = 10  # of `latent-class`
     point_only: bool = False  # the caller will not use the interval, so a costly one may be skipped
 

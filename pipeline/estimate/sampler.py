@@ -1,0 +1,162 @@
+"""Kernels: one Markov chain for the latent-class model.
+
+A Gibbs sweep alone creeps, because the number missed and the capture probabilities hold each other in place. So the
+probabilities and the class weights are integrated out while the numbers missed, the order of the classes and the
+concentration take Metropolis steps, and are then drawn afresh.
+"""
+
+import math
+
+import numpy as np
+
+from pipeline.jit import kernel
+
+SHAPE, RATE = 0.25, 0.25  # of the gamma prior on the concentration
+TINY = 1e-300
+
+
+@kernel
+def _log_sticks(sizes: np.ndarray, alpha: float) -> float:
+    """The probability of the class sizes under stick breaking, less the terms that no order or alpha changes."""
+    rest = sizes[-1]
+    total = math.lgamma(alpha + rest) - math.lgamma(1 + rest)
+    ratio = 1.0
+    for k in range(len(sizes) - 2, -1, -1):
+        rest += sizes[k]
+        ratio *= alpha / (alpha + rest)
+        if ratio < 1e-100:
+            total, ratio = total + math.log(ratio), 1.0
+    return total + math.log(ratio) + math.lgamma(rest) - math.lgamma(alpha + rest)
+
+
+@kernel
+def _log_class(seen: float, missed: float, on_list: np.ndarray) -> float:
+    size = seen + missed
+    total = (1 - len(on_list)) * math.lgamma(size + 2) - math.log(size + 1) - math.lgamma(missed + 1)
+    for count in on_list:
+        total += math.lgamma(1 + size - count)
+    return total
+
+
+@kernel
+def _allocate(
+    rng: np.random.Generator,
+    on: np.ndarray,
+    counts: np.ndarray,
+    chance: np.ndarray,
+    seen: np.ndarray,
+    on_list: np.ndarray,
+) -> None:
+    """Share each cell among the classes. `chance[cell, k]` is the probability of class k and that history."""
+    seen[:] = 0
+    on_list[:] = 0
+    for cell in range(len(counts)):
+        left, rest = counts[cell], chance[cell].sum()
+        for k in range(len(seen)):
+            share = chance[cell, k] / rest
+            taken = left if k == len(seen) - 1 or not 0 <= share < 1 else rng.binomial(left, share)
+            if taken:
+                seen[k] += taken
+                for j in range(on.shape[1]):
+                    on_list[k, j] += taken * on[cell, j]
+            left, rest = left - taken, rest - chance[cell, k]
+            if not left:
+                break
+
+
+@kernel
+def _collapsed_steps(
+    rng: np.random.Generator, seen: np.ndarray, sizes: np.ndarray, on_list: np.ndarray, alpha: float
+) -> float:
+    """Updates the arrays in place, and returns the new concentration."""
+    classes = len(seen)
+    sticks = _log_sticks(sizes, alpha)
+    for k in range(classes):
+        if seen[k] < 3:
+            continue
+        missed = sizes[k] - seen[k]
+        step = rng.standard_normal() * 3 / math.sqrt(2 + min(on_list[k].sum() - seen[k], seen[k]))
+        proposed = np.floor((missed + rng.random()) * math.exp(step))
+        sizes[k] = seen[k] + proposed
+        trial = _log_sticks(sizes, alpha)
+        gain = _log_class(seen[k], proposed, on_list[k]) - _log_class(seen[k], missed, on_list[k])
+        if rng.standard_exponential() > sticks - trial - gain - step:
+            sticks = trial
+        else:
+            sizes[k] = seen[k] + missed
+    for _ in range(2 if classes > 1 else 0):
+        a = int(rng.random() ** 2 * (classes - 1))
+        b = a + 1 + int(rng.random() ** 3 * (classes - 1 - a))
+        sizes[a], sizes[b] = sizes[b], sizes[a]
+        trial = _log_sticks(sizes, alpha)
+        if rng.standard_exponential() > sticks - trial:
+            sticks = trial
+            seen[a], seen[b] = seen[b], seen[a]
+            for j in range(on_list.shape[1]):
+                on_list[a, j], on_list[b, j] = on_list[b, j], on_list[a, j]
+        else:
+            sizes[a], sizes[b] = sizes[b], sizes[a]
+    step = 1.5 * rng.standard_normal()
+    proposed = alpha * math.exp(step)
+    gain = _log_sticks(sizes, proposed) - sticks + SHAPE * step - RATE * (proposed - alpha)
+    return proposed if proposed > 1e-100 and rng.standard_exponential() > -gain else alpha
+
+
+@kernel
+def run_chain(
+    rng: np.random.Generator,
+    on: np.ndarray,
+    counts: np.ndarray,
+    seen: np.ndarray,
+    sizes: np.ndarray,
+    on_list: np.ndarray,
+    alpha: float,
+    thin: int,
+    totals: np.ndarray,
+    moments: np.ndarray,
+) -> float:
+    """Fill `totals` with draws of the population's size, `thin` sweeps apart, and return the concentration.
+
+    `on` is float[cells, lists] and `counts` int[cells]. The state, updated in place, is float[classes] `seen` and
+    `sizes`, and float[classes, lists] `on_list`. `moments` [2, cells] gains, at each draw, the log probability of each
+    history among those seen, and its product with the logarithm of the population's size.
+    """
+    (cells, lists), classes, people = on.shape, len(seen), counts.sum()
+    chance, unseen = np.empty((cells, classes)), np.empty(classes)
+    odds = np.empty((lists, classes))
+    for sweep in range(len(totals) * thin):
+        alpha = _collapsed_steps(rng, seen, sizes, on_list, alpha)
+        stick, rest, found = 1.0, sizes.sum(), 0.0
+        for k in range(classes):
+            rest -= sizes[k]
+            weight = stick
+            if k < classes - 1:
+                here, later = rng.standard_gamma(1 + sizes[k]), rng.standard_gamma(alpha + rest)
+                weight, stick = stick * here / (here + later), stick * later / (here + later)
+            unseen[k] = weight
+            for j in range(lists):
+                caught = rng.standard_gamma(1 + on_list[k, j]) + TINY
+                escaped = rng.standard_gamma(1 + sizes[k] - on_list[k, j]) + TINY
+                odds[j, k] = caught / escaped
+                unseen[k] *= escaped / (caught + escaped)
+            found += weight - unseen[k]
+        for cell in range(cells):
+            for k in range(classes):
+                chance[cell, k] = unseen[k]
+            for j in range(lists):
+                if on[cell, j]:
+                    for k in range(classes):
+                        chance[cell, k] *= odds[j, k]
+        _allocate(rng, on, counts, chance, seen, on_list)
+        scale = rng.standard_gamma(people) / found
+        for k in range(classes):
+            sizes[k] = seen[k] + rng.poisson(scale * unseen[k])
+        if (sweep + 1) % thin == 0:
+            totals[sweep // thin] = sizes.sum()
+            expected = math.log(people / found)
+            for cell in range(cells):
+                log_share = math.log(chance[cell].sum() / found + TINY)
+                moments[0, cell] += log_share
+                moments[1, cell] += log_share * expected
+            moments[0, cells] += expected
+    return alpha
