@@ -63,19 +63,17 @@ def _inside(numbers: Mapping[str, int], role: str) -> dict[str, int]:
     return {number: rows for number, rows in numbers.items() if number.isdigit() and low <= int(number) <= high}
 
 
-def _fits(numbers: Mapping[str, int], role: str) -> bool:
+def _fits(numbers: Mapping[str, int], role: str, share: float = 0.9) -> bool:
     known = sum(rows for number, rows in numbers.items() if number not in _UNKNOWN)
-    return known > 0 and sum(_inside(numbers, role).values()) >= 0.9 * known
+    return known > 0 and sum(_inside(numbers, role).values()) >= share * known
 
 
 def _plain_role(numbers: Mapping[str, int]) -> str | None:
-    """Months and days fill their range evenly, which counts and codes seldom do."""
-    for role, spread in (("year", 5), ("month", 12), ("day", 28)):
-        inside = _inside(numbers, role)
-        if _fits(numbers, role) and len(inside) >= spread:
-            return (
-                role
-                if role == "year" or sorted(inside.values())[len(inside) // 2] * len(inside) * 2 > sum(inside.values())
-                else None
-            )
+    """Months and days fill their whole range and stop there, and none is rare. Counts and codes seldom do that."""
+    if _fits(numbers, "year"):
+        return "year" if len(_inside(numbers, "year")) >= 5 else None
+    for role in ("month", "day"):
+        rows = sorted(_inside(numbers, role).values())
+        if len(rows) >= 0.9 * _RANGES[role][1] and _fits(numbers, role, 0.99):
+            return role if rows[len(rows) // 4] * len(rows) * 3 > sum(rows) else None
     return None

@@ -12,6 +12,7 @@ from pipeline.prepare.parts import Reading, Tally, block_bytes, write_piece
 from pipeline.prepare.plan import Piece, check_columns, find_columns, named_columns, open_lists
 from pipeline.prepare.prepared import Part, Prepared
 from pipeline.prepare.readers.files import find_files
+from pipeline.progress import say
 from pipeline.study import Study
 from pipeline.work import Work
 
@@ -72,6 +73,9 @@ def run(work: Work) -> None:
     }
     work.warnings += quality.warnings(prepared, short_years)
     work.folder.write_json("prepared.json", prepared.model_dump())
+    work.folder.write_json("summary.json", {"records": prepared.records})
+    for note in prepared.notes:
+        say(note)
 
 
 def _cut(work: Work) -> list[Piece]:

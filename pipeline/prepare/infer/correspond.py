@@ -98,6 +98,8 @@ def _by_values(one: Candidate, other: Candidate) -> float:
     if not _compatible(one, other):
         return 0
     overlap = one.overlap(other)
+    if "sex" in (one.concept, other.concept) and min(one.distinct, other.distinct) == 1:
+        return overlap  # a list of men, say
     # Small numbers and single letters are alike by chance. Long values that seldom repeat are not.
     plain = max(one.distinct, other.distinct) <= FEW and len(max(one.rows[:200].to_pylist(), key=len)) < 3
     rare = min(one.distinct / one.filled, other.distinct / other.filled) > 0.5 and one.kind not in NAME_KINDS

@@ -122,7 +122,8 @@ def _with_kind(column: Candidate) -> Candidate:
         measured = mean(numbers, text.matches(numbers.distinct, r"^\d{1,3}\.\d|^(1[5-9]|20)\d\d$")) > 0.8
         if concept == "age" or measured:
             return as_kind("number", concept)
-    if column.distinct <= min(FEW, column.filled / 3) or length < 1.5 or concept == "age":
+    misspelt = length > 4 and 4 * np.sum(column.histogram[1] == 1) > column.distinct
+    if (column.distinct <= min(FEW, column.filled / 3) and not misspelt) or length < 1.5 or concept == "age":
         return as_kind("category", concept)
     worded = (
         _share(column, r"\pL{3}.* | .*\pL{3}") > 0.5 and _share(replace(column, kind="category"), r"\d\pL|\pL\d") < 0.5

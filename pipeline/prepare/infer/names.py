@@ -50,7 +50,10 @@ def settle_names(columns: list[Candidate]) -> list[Candidate]:
         else:
             concepts[column] = "given_name" if not alone or _givenness(column, sex) > 0 else "family_name"
 
-    unnamed = [column for column in texts if column.concept is None and column.distinct >= min(20, column.filled / 2)]
+    worded = [column for column in columns if column.kind in ("text", "category") and column.concept is None]
+    unnamed = [
+        column for column in worded if column.distinct >= min(20, column.filled / 2) and _long_share(column) > 0.5
+    ]
     if not any(not _whose(column) for column in concepts):
         concepts |= _from_values(unnamed, sex)
     elif "full_name" not in concepts.values():  # one of the two has a heading that we know
@@ -62,7 +65,7 @@ def settle_names(columns: list[Candidate]) -> list[Candidate]:
 
 
 def _named(column: Candidate, concept: str | None) -> Candidate:
-    if concept == "middle_name" and mean(column.values, pc.utf8_length(column.values.distinct).to_numpy() > 1) < 0.005:
+    if concept == "middle_name" and _long_share(column, 2) < 0.005:
         return replace(column, kind="category", concept=concept)
     qualifiers = (
         column.qualifiers
@@ -70,6 +73,10 @@ def _named(column: Candidate, concept: str | None) -> Candidate:
         else _whose(column)
     )
     return replace(column, kind=KINDS.get(concept or "", "text"), concept=concept, qualifiers=qualifiers)
+
+
+def _long_share(column: Candidate, letters: int = 3) -> float:
+    return mean(column.values, text.matches(column.values.distinct, rf"\pL{{{letters}}}|[\p{{Han}}\p{{Hangul}}]"))
 
 
 def _has_first(column: Candidate) -> bool:

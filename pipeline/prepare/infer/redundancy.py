@@ -46,7 +46,7 @@ def useful(groups: list[Group], lists: int, left_out: dict[str, list[str]]) -> l
 
 def _rank(group: Group) -> tuple[bool, bool, float]:
     columns = group.values()
-    personal = any(column.kind in NAME_KINDS or "birth" in column.qualifiers for column in columns)
+    personal = any(one.kind in NAME_KINDS or ("birth" in one.qualifiers and one.concept != "age") for one in columns)
     return not personal, not any(column.concept for column in columns), -sum(column.filled for column in columns)
 
 

@@ -1,11 +1,13 @@
 """Make one field of a name, date or address that is one column in some lists and several in others."""
 
 from dataclasses import replace
+from itertools import product
 
 from pipeline.prepare.infer.candidate import Candidate, Group
 from pipeline.prepare.split_dates import event_of
 from pipeline.study import Derived, ValuePart
 
+MOST_JOINS = 20
 _GIVEN_PARTS: tuple[ValuePart, ...] = ("first_word", "given_name", "last_word")
 _FAMILY_PARTS: tuple[ValuePart, ...] = ("family_name", "last_word", "first_word")
 
@@ -16,6 +18,8 @@ def reshape(groups: list[Group]) -> list[Group]:
     for whole in [group for group in groups if _is(group, "full_name")]:
         _whole_names(groups, whole)
     _join_for(_find(groups, "address"), [_find(groups, "house_number"), _find(groups, "street")])
+    for whole in [group for group in groups if any(column.kind == "text" for column in group.values())][:MOST_JOINS]:
+        _numbered_streets(groups, whole)
     _years_from_ages(groups)
     for dates in [group for group in groups if _is(group, "date")]:
         _dates_and_years(groups, dates)
@@ -51,6 +55,27 @@ def _join_for(whole: Group, parts: list[Group]) -> None:
             whole[name] = replace(model, sample=own[0].sample, heading=" + ".join(headings), recipe=headings)
             for part in parts:
                 part.pop(name, None)
+
+
+def _numbered_streets(groups: list[Group], whole: Group) -> None:
+    """Whatever the headings, try whether a spare number and a spare text of another list make up this text."""
+    spare = [(group, column) for group in groups if len(group) == 1 for column in group.values()]
+    for name in sorted({column.sample.name for _, column in spare} - whole.keys()) if whole else ():
+        model = whole[min(whole)]
+        numbers, texts = (
+            [item for item in spare if name in item[0] and item[1].kind == kind][:3] for kind in ("code", "text")
+        )
+        for number, street in product(numbers, texts):
+            for order in ((number, street), (street, number)):
+                joined = replace(model, sample=number[1].sample, recipe=[column.heading for _, column in order])
+                if (
+                    name not in whole
+                    and model.mean_words > 2
+                    and model.overlap(joined) > max(0.25, model.overlap(street[1]))
+                ):
+                    whole[name] = joined
+                    number[0].clear()
+                    street[0].clear()
 
 
 def _second_names(groups: list[Group], concept: str, second: Group) -> None:

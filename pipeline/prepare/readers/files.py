@@ -2,12 +2,14 @@
 
 import hashlib
 import lzma
+import os
 import posixpath
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from glob import has_magic
 from typing import IO
 from urllib.parse import unquote
@@ -84,15 +86,23 @@ class File:
         files, path = fsspec.url_to_fs(self.url, use_listings_cache=False)
         if "://" in self.url:
             version = files.info(path).get("ETag") or files.ukey(path)
-        elif self.size > HASHED_BYTES:
-            version = files.info(path)["mtime"]
         else:
-            with open(path, "rb") as stream:
-                version = hashlib.file_digest(stream, "sha256").hexdigest()
+            status = os.stat(path)
+            version = (
+                status.st_mtime_ns
+                if self.size > HASHED_BYTES
+                else _digest(path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+            )
         return [self.url, self.member, self.size, version]
 
 
 _DAMAGE = ("OSError", "BadGzipFile")
+
+
+@lru_cache(maxsize=10_000)
+def _digest(path: str, *version: int) -> str:
+    with open(path, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def find_files(url: str) -> list[File]:

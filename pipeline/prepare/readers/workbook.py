@@ -36,7 +36,7 @@ class Workbook(Reader):
 
         try:
             with self.file.open() as stream:
-                book = calamine.load_workbook(io.BytesIO(stream.read()))
+                book = calamine.load_workbook(io.BytesIO(stream.read()), load_merged_cells=False)
             if chosen and chosen not in book.sheet_names:
                 raise InputError(f"{self.file} has no sheet {chosen!r}.{suggestion(chosen, book.sheet_names)}")
             shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
