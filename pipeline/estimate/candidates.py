@@ -14,9 +14,10 @@ from pipeline.estimate.table import Table, all_histories, membership, term_colum
 LIST_SD = 4.0
 FREE_SD = 1.0
 SLIGHT_SD = 0.2
+TRIPLE_SD = 0.5
 
 SHAPE_PRIOR: dict[tuple[str, ...], float] = {(): 1.0, ("darroch",): 0.5, ("poisson",): 0.25, ("gamma",): 0.25}
-FLEXIBLE_SHAPE = {("darroch", "gamma"): 0.5}  # four lists or more can tell something about the shape
+FLEXIBLE_SHAPE = {("darroch", "gamma"): 0.2}  # four lists or more can tell something about the shape
 SINGLED_OUT = 3  # pairs that are tried in every combination
 MOST_LISTS_WITH_TRIPLES = 7
 
@@ -29,7 +30,7 @@ class Dependence:
 
     def describe(self, table: Table) -> list[str]:
         if self.other_pairs == FREE_SD:
-            return ["all pairs", *{0.0: [], SLIGHT_SD: ["slight triples"], FREE_SD: ["all triples"]}[self.triples]]
+            return ["all pairs", *{0.0: [], SLIGHT_SD: ["slight triples"], TRIPLE_SD: ["all triples"]}[self.triples]]
         return [table.name(pair) for pair in self.pairs] + ["slight pairs"] * (self.other_pairs > 0)
 
 
@@ -79,8 +80,10 @@ def candidates(table: Table) -> Candidates:
         shapes = SHAPE_PRIOR | FLEXIBLE_SHAPE
         structures += [Dependence((), SLIGHT_SD), Dependence(tuple(singled), SLIGHT_SD), Dependence((), FREE_SD)]
     if 3 < lists <= MOST_LISTS_WITH_TRIPLES:
-        structures += [Dependence((), FREE_SD, SLIGHT_SD), Dependence((), FREE_SD, FREE_SD)]
-    models = [(structure, shape) for structure in structures for shape in shapes]
+        structures += [Dependence((), FREE_SD, SLIGHT_SD), Dependence((), FREE_SD, TRIPLE_SD)]
+    models = [
+        (structure, shape) for structure in structures for shape in shapes if len(shape) < 2 or not structure.triples
+    ]
     if lists == 3:
         # Two pairs and heterogeneity fit any table. Of those readings, keep the one in which heterogeneity
         # accounts for the dependence that all three pairs have in common.

@@ -20,7 +20,8 @@ class Chain:
     def __init__(self, on: np.ndarray, counts: np.ndarray, classes: int, seed: list[int]) -> None:
         self.rng, self.on, self.counts = np.random.default_rng(seed), on, counts
         # Starts differ in the classes and in the number missed, or agreement between chains would show little.
-        shares = self.rng.dirichlet(np.ones(classes)) * self.rng.dirichlet(np.ones(classes), len(counts))
+        weights = np.sort(self.rng.dirichlet(np.full(classes, 0.3)))[::-1]
+        shares = weights * self.rng.dirichlet(np.ones(classes), len(counts))
         members = self.rng.multinomial(counts, shares / shares.sum(axis=1, keepdims=True)).T
         self.seen, self.on_list = members.sum(axis=1).astype(float), np.ascontiguousarray(members @ on)
         self.sizes = np.round(self.seen * self.rng.uniform(1, 4))

@@ -9,10 +9,18 @@ import math
 
 import numpy as np
 
+from pipeline.estimate.hamiltonian import glide, mixture
 from pipeline.jit import kernel
 
 SHAPE, RATE = 0.25, 0.25  # of the gamma prior on the concentration
-TINY = 1e-300
+TINY = 1e-120
+LEAST_ALPHA = 1e-50
+GLIDE_EVERY = 8  # sweeps
+
+
+@kernel
+def _beta_log_odds(rng: np.random.Generator, a: float, b: float) -> float:
+    return math.log((rng.standard_gamma(a) + TINY) / (rng.standard_gamma(b) + TINY))
 
 
 @kernel
@@ -84,13 +92,19 @@ def _collapsed_steps(
             sticks = trial
         else:
             sizes[k] = seen[k] + missed
-    for _ in range(2 if classes > 1 else 0):
+    for move in range(3 if classes > 1 else 0):
         a = int(rng.random() ** 2 * (classes - 1))
         b = a + 1 + int(rng.random() ** 3 * (classes - 1 - a))
+        step = 0.0
+        if move == 0:  # a large class in the last place and a high concentration can only leave together
+            b, step = classes - 1, 2 * rng.standard_normal()
+        proposed = alpha * math.exp(step)
         sizes[a], sizes[b] = sizes[b], sizes[a]
-        trial = _log_sticks(sizes, alpha)
-        if rng.standard_exponential() > sticks - trial:
-            sticks = trial
+        trial = _log_sticks(sizes, proposed)
+        if proposed > LEAST_ALPHA and rng.standard_exponential() > sticks - trial - SHAPE * step + RATE * (
+            proposed - alpha
+        ):
+            sticks, alpha = trial, proposed
             seen[a], seen[b] = seen[b], seen[a]
             for j in range(on_list.shape[1]):
                 on_list[a, j], on_list[b, j] = on_list[b, j], on_list[a, j]
@@ -99,7 +113,7 @@ def _collapsed_steps(
     step = 1.5 * rng.standard_normal()
     proposed = alpha * math.exp(step)
     gain = _log_sticks(sizes, proposed) - sticks + SHAPE * step - RATE * (proposed - alpha)
-    return proposed if proposed > 1e-100 and rng.standard_exponential() > -gain else alpha
+    return proposed if proposed > LEAST_ALPHA and rng.standard_exponential() > -gain else alpha
 
 
 @kernel
@@ -118,39 +132,30 @@ def run_chain(
     """Fill `totals` with draws of the population's size, `thin` sweeps apart, and return the concentration.
 
     `on` is float[cells, lists] and `counts` int[cells]. The state, updated in place, is float[classes] `seen` and
-    `sizes`, and float[classes, lists] `on_list`. `moments` [2, cells] gains, at each draw, the log probability of each
-    history among those seen, and its product with the logarithm of the population's size.
+    `sizes`, and float[classes, lists] `on_list`. `moments` [2, cells + 1] gains, at each draw, the log probability of each
+    history among those seen and its product with the logarithm of the expected size, which itself goes in [0, cells].
     """
     (cells, lists), classes, people = on.shape, len(seen), counts.sum()
-    chance, unseen = np.empty((cells, classes)), np.empty(classes)
-    odds = np.empty((lists, classes))
+    chance, position, odds = (
+        np.empty((cells + 1, classes)),
+        np.zeros((1 + lists, classes)),
+        np.empty((1 + lists, classes)),
+    )
     for sweep in range(len(totals) * thin):
         alpha = _collapsed_steps(rng, seen, sizes, on_list, alpha)
-        stick, rest, found = 1.0, sizes.sum(), 0.0
+        rest = sizes.sum()
         for k in range(classes):
             rest -= sizes[k]
-            weight = stick
-            if k < classes - 1:
-                here, later = rng.standard_gamma(1 + sizes[k]), rng.standard_gamma(alpha + rest)
-                weight, stick = stick * here / (here + later), stick * later / (here + later)
-            unseen[k] = weight
+            position[0, k] = _beta_log_odds(rng, 1 + sizes[k], alpha + rest)
             for j in range(lists):
-                caught = rng.standard_gamma(1 + on_list[k, j]) + TINY
-                escaped = rng.standard_gamma(1 + sizes[k] - on_list[k, j]) + TINY
-                odds[j, k] = caught / escaped
-                unseen[k] *= escaped / (caught + escaped)
-            found += weight - unseen[k]
-        for cell in range(cells):
-            for k in range(classes):
-                chance[cell, k] = unseen[k]
-            for j in range(lists):
-                if on[cell, j]:
-                    for k in range(classes):
-                        chance[cell, k] *= odds[j, k]
+                position[1 + j, k] = _beta_log_odds(rng, 1 + on_list[k, j], 1 + sizes[k] - on_list[k, j])
+        if sweep % GLIDE_EVERY == 0:
+            glide(rng, position, on, counts, alpha, odds, chance)
+        found = mixture(position, on, odds, chance)
         _allocate(rng, on, counts, chance, seen, on_list)
         scale = rng.standard_gamma(people) / found
         for k in range(classes):
-            sizes[k] = seen[k] + rng.poisson(scale * unseen[k])
+            sizes[k] = seen[k] + rng.poisson(scale * chance[cells, k])
         if (sweep + 1) % thin == 0:
             totals[sweep // thin] = sizes.sum()
             expected = math.log(people / found)
