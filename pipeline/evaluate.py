@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
 from pipeline.errors import InputError
 from pipeline.matching import correct_records, overlaps
+from pipeline.prepare.frames import is_path
+from pipeline.prepare.text_table import read_text_table
 from pipeline.run_folder import read_summary
 from pipeline.storage import Folder
 
@@ -75,7 +76,7 @@ def _codes(labels: pa.ChunkedArray) -> np.ndarray:
 
 
 def _labels(truth: Any) -> pa.Table:
-    rows = _read(truth, [*KEY, "entity"])
+    rows = read_text_table(truth, [*KEY, "entity"])
     rows = rows.filter(pc.not_equal(rows["entity"], "")).group_by([*KEY, "entity"]).aggregate([])
     if not len(rows):
         raise InputError("The truth labels no record. Fill in its column `entity`.")
@@ -86,19 +87,8 @@ def _labels(truth: Any) -> pa.Table:
     return rows
 
 
-def _read(truth: Any, columns: list[str]) -> pa.Table:
-    types = dict.fromkeys(columns, pa.string())
-    if not isinstance(truth, str | os.PathLike):
-        table = pa.table(truth)
-    elif str(truth).endswith(".parquet"):
-        table = pyarrow.parquet.read_table(truth)
-    else:
-        table = pyarrow.csv.read_csv(truth, convert_options=pyarrow.csv.ConvertOptions(column_types=types))
-    return table.select(columns).cast(pa.schema(types))
-
-
 def _true_population(truth: Any) -> int | None:
-    if not isinstance(truth, str | os.PathLike):
+    if not is_path(truth):
         return None
     beside = Folder(Folder.at(truth).url.rsplit("/", 1)[0])
     if not beside.exists("population.json"):

@@ -7,8 +7,10 @@ import typer
 from flows.cli.demo import demo
 from flows.cli.estimate import estimate
 from flows.cli.evaluate import evaluate
+from flows.cli.limits import limits
 from flows.cli.run import run
 from flows.cli.serve import deploy, serve, ui
+from flows.cli.simulate import simulate
 from flows.startup import tune_process
 from pipeline.errors import InputError, LinkcountError, only_safe_errors
 
@@ -27,6 +29,8 @@ app.command()(deploy)
 app.command()(ui)
 app.command()(estimate)
 app.command()(evaluate)
+app.add_typer(limits, name="limits")
+app.add_typer(simulate, name="simulate")
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,17 @@ def census_1990() -> list[np.ndarray]:
     names, percent = np.concatenate([name_table("male"), name_table("female")], axis=1)
     given = np.bincount(np.unique(names, return_inverse=True)[1], percent.astype(float))
     return [given / 200, name_table("surnames")[1] / 100]
+
+
+def read_shares(table: Any) -> np.ndarray:
+    """Read the column `percent` of a file or frame that has one row for each name."""
+    from pipeline.prepare.text_table import read_text_table
+
+    percent = read_text_table(table, ["percent"])["percent"]
+    try:
+        return percent.cast("float64").to_numpy() / 100
+    except ValueError:
+        raise InputError("every row of a table of names needs a number such as 0.25 in its column `percent`") from None
 
 
 def population_namesakes(
@@ -62,7 +74,9 @@ def _classes(frequencies: np.ndarray, tail: bool) -> tuple[np.ndarray, np.ndarra
     if not tail:
         return shares / total, names
     if total > 1 + 1e-6:
-        raise InputError("to add a tail, give the frequencies as shares of the population, adding up to 1 at most")
+        raise InputError(
+            "to add a tail, the frequencies must be shares of the population, and these add up to over 100%"
+        )
     return shares, np.append(names[0] + max(1 - total, 0) / shares[0], names[1:])
 
 

@@ -1,0 +1,94 @@
+"""`linkcount simulate`."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+from typer import Option, Typer
+
+from flows.cli.limits import Json
+from flows.cli.options import Scheduler, Seed, Workers
+from flows.cli.several import SeveralValues
+
+simulate = Typer(no_args_is_help=True, rich_markup_mode=None, help="Simulate the limits of linkage.")
+
+Out = Annotated[str, Option(metavar="DIR", help="Folder or URL for the table and the figure.")]
+Levels = Annotated[list[float] | None, Option("--c", metavar="C...", help="Noise over separation [default: 0.1 to 2].")]
+Entities = Annotated[int, Option(metavar="K", help="Entities, equally spaced on the unit interval.")]
+Replicates = Annotated[int, Option(metavar="N", help="Data sets for each row of the table.")]
+
+
+def _run(name: str, out: str, as_json: bool, **settings: Any) -> None:
+    from flows.limits import simulate as run
+
+    rows = run(name, out, **{key: value for key, value in settings.items() if value is not None})
+    cells = [list(rows[0]), *([_plain(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    table = "\n".join("  ".join(map(str.rjust, row, widths)) for row in cells)
+    print(json.dumps(rows, indent=1) if as_json else table)
+    print(f"Wrote {name}.csv and {name}.png to {out}", file=sys.stderr)
+
+
+def _plain(value: Any) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+@simulate.command()
+def names(
+    out: Out,
+    largest: Annotated[int, Option(metavar="N", help="The most people who share a name.")] = 10,
+    replicates: Replicates = 100_000,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Guess among people who share a name (Figure 1)."""
+    _run("names", **locals())
+
+
+@simulate.command(cls=SeveralValues)
+def assignment(
+    out: Out,
+    levels: Levels = None,
+    entities: Entities = 5000,
+    replicates: Replicates = 50,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Give noisy records to the nearest known centre (Figure 2a)."""
+    _run("assignment", **locals())
+
+
+@simulate.command(cls=SeveralValues)
+def gibbs(
+    out: Out,
+    levels: Levels = None,
+    entities: Entities = 100,
+    replicates: Replicates = 4,
+    sweeps: Annotated[int, Option(metavar="N", help="Of each chain; the first fifth is dropped.")] = 2000,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Cluster noisy records whose centres are unknown (Figure 2b)."""
+    _run("gibbs", **locals())
+
+
+@simulate.command(cls=SeveralValues)
+def population(
+    out: Out,
+    levels: Levels = None,
+    entities: Entities = 5000,
+    replicates: Replicates = 250,
+    lists: Annotated[int, Option(metavar="T", help="Lists that catch the entities.")] = 3,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Estimate the population after poor linkage (Figure 3)."""
+    _run("population", **locals())

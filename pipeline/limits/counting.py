@@ -1,0 +1,49 @@
+"""§2.2 for the columns of a file: count the records that bear each value, out of core."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline import shuffle
+from pipeline.errors import InputError
+from pipeline.limits.namesakes import Namesakes
+from pipeline.prepare import stage as prepare
+from pipeline.prepare import text
+from pipeline.prepare.prepared import Part, Prepared
+from pipeline.storage import Folder
+from pipeline.work import Work
+
+BYTES_PER_VALUE = 96  # while a bucket is grouped
+
+
+def count_namesakes(work: Work) -> Namesakes:
+    """Prepare the study's lists and count the values of all its fields together. A blank counts as one more value."""
+    prepare.run(work)
+    prepared = Prepared.read(work.folder)
+    if not (records := sum(prepared.records.values())):
+        raise InputError("The file has no records.")
+    buckets = max(work.workers, BYTES_PER_VALUE * records // work.task_bytes + 1)
+    counts = work.scratch / "counts"
+    work.map(partial(_send, work.folder, list(prepared.fields), counts, buckets), enumerate(prepared.parts), "count")
+    return sum(work.map(partial(_total, counts, len(prepared.parts)), range(buckets), "add counts"), Namesakes())
+
+
+def value_hashes(records: pa.Table, field: str) -> np.ndarray:
+    """Hash one field of a prepared part, to 0 where blank. The sum over several fields is a hash of them together."""
+    values = records[f"field:{field}"].combine_chunks()
+    distinct = np.append(text.hashes(values.dictionary, field), np.uint64(0))
+    return distinct[values.indices.fill_null(len(distinct) - 1).to_numpy()]
+
+
+def _send(prepared: Folder, fields: list[str], counts: Folder, buckets: int, task: tuple[int, Part]) -> None:
+    number, part = task
+    records = prepared.read_table(part.file, [f"field:{field}" for field in fields])
+    values, count = np.unique(sum(value_hashes(records, field) for field in fields), return_counts=True)
+    table = pa.table({"value": values, "count": count})
+    shuffle.send(counts, number, table.schema, shuffle.split(table, values % np.uint64(buckets), buckets))
+
+
+def _total(counts: Folder, senders: int, bucket: int) -> Namesakes:
+    totals = shuffle.receive(counts, senders, bucket).group_by("value", use_threads=False).aggregate([("count", "sum")])
+    return Namesakes.of(totals["count_sum"].to_numpy())
