@@ -8,9 +8,11 @@ from typing import Any
 from flows.options import Options
 from pipeline.cluster import open_cluster
 from pipeline.errors import InputError
+from pipeline.estimate.stage import options_of
 from pipeline.progress import say
 from pipeline.publish import replace_outputs
-from pipeline.run_folder import claimed, read_summary
+from pipeline.reach import check_reach
+from pipeline.run_folder import STAGES_FOLDER, claimed, read_summary
 from pipeline.stages import Job
 from pipeline.storage import Folder
 from pipeline.study import Study, load_study
@@ -32,8 +34,10 @@ def open_job(source: Any, out: Folder, options: Options) -> Iterator[Job]:
         if previous == out:
             read_summary(out)
         study = study or _infer_study(source, out / "inputs")
-        inputs = [entry.path for entry in study.lists.values()] + ([previous.url] if previous else [])
-        cluster.check_paths([out / "stages", scratch], inputs)
+        options_of(study)  # a mistyped model must not wait for the linkage
+        inputs = [entry.path for entry in study.lists.values()] + ([f"{previous.url}/summary.json"] if previous else [])
+        if options.scheduler:
+            check_reach(cluster, [out / STAGES_FOLDER, scratch], inputs)
         if cluster.dashboard:
             say(f"Dask dashboard: {cluster.dashboard}")
         yield Job(study, out, scratch, cluster, lock, options.seed, previous, donors=[previous] if previous else [])

@@ -30,4 +30,6 @@ def _population(population: dict[str, Any] | None) -> str:
         return "not estimated; the warnings say why"
     upper = "no upper limit" if population["upper"] is None else f"{population['upper']:,.0f}"
     interval = f"{population['level']:.0%} interval {population['lower']:,.0f} to {upper}"
-    return f"{population['estimate']:,.0f} ({interval})"
+    return f"{population['estimate']:,.0f} ({interval})" + (
+        "; weak, see the warnings" if population.get("weak") else ""
+    )

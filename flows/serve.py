@@ -29,6 +29,7 @@ from flows.server.launch import launched
 from flows.startup import ONE_THREAD_EACH
 from flows.ui import announce
 from pipeline.errors import BusyError, InputError
+from pipeline.estimate.stage import options_of
 from pipeline.progress import say
 from pipeline.series import Series
 from pipeline.storage import Folder
@@ -49,8 +50,9 @@ def serve(
 ) -> None:
     """Run a study on a schedule until interrupted. `options` are workers, memory, scheduler, scratch and seed."""
     deployment = _deployment(study, out, cron, timezone, name, keep, Options(**options))
-    given_study(deployment.parameters["files"])
-    os.environ.update(RUN_ENVIRONMENT)
+    if given := given_study(deployment.parameters["files"]):
+        options_of(given)
+    os.environ.update(RUN_ENVIRONMENT)  # each run is a child process
     with ExitStack() as stack:
         if configured_url():
             check_server()

@@ -10,5 +10,6 @@ ONE_THREAD_EACH = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL
 
 def tune_process() -> None:
     os.environ.update(ONE_THREAD_EACH)  # Dask's tasks are the parallelism
+    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")  # an S3 client without keys would go looking for some
     gc.set_threshold(200_000, 20, 100)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up

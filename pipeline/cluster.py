@@ -18,7 +18,6 @@ from distributed.system import MEMORY_LIMIT
 from pipeline import memory as budget
 from pipeline.errors import InputError, LinkcountError, PassingFault, only_safe_errors
 from pipeline.progress import Listener, display
-from pipeline.storage import Folder
 from pipeline.version import versions
 from pipeline.work import Item, Result
 
@@ -65,7 +64,6 @@ class Cluster:
     workers: int  # tasks that run at once
     task_bytes: int
     dashboard: str | None
-    embedded: bool
     listener: Listener | None = None
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item], label: str) -> list[Result]:
@@ -104,28 +102,9 @@ class Cluster:
                 while time.monotonic() < deadline and any(self.client.run(_is_busy, step).values()):
                     time.sleep(0.05)
 
-    def check_paths(self, folders: list[Folder], inputs: list[str]) -> None:
-        """Fail unless every worker can read the inputs, and exchange files with this process in each folder."""
-        if self.embedded:
-            return
-        for folder in folders:
-            probe = folder / f"probe-{uuid.uuid4().hex}"
-            probe.write_text("driver", "")
-            try:
-                answers = self.client.run(_answer_probe, probe)
-                blind = [worker for worker, name in answers.items() if not (name and probe.exists(name))]
-            finally:
-                probe.remove()
-            if blind:
-                raise InputError(
-                    f"The worker at {blind[0]} cannot read and write {folder.url}. Choose a folder that every worker "
-                    "mounts at the same path as the same user, or an object store whose keys they have."
-                )
-        for worker, unseen in self.client.run(_unseen, inputs).items():
-            if unseen:
-                raise InputError(
-                    f"The worker at {worker} cannot see {unseen[0]}. Put the lists where every worker can read them."
-                )
+    def on_each_worker(self, function: Callable[..., Result], *arguments: Any) -> dict[str, Result]:
+        """Call a function once in every worker's process. Returns its answers, by the workers' addresses."""
+        return self.client.run(function, *arguments)
 
 
 def _lost(label: str) -> PassingFault:
@@ -134,27 +113,6 @@ def _lost(label: str) -> PassingFault:
 
 def _is_busy(step: str, dask_worker: distributed.Worker) -> bool:
     return any(step in str(task.key) for task in dask_worker.state.all_running_tasks)
-
-
-def _answer_probe(probe: Folder) -> str | None:
-    name = uuid.uuid4().hex
-    try:
-        probe.open("driver").close()
-        probe.write_text(name, "")
-    except Exception:
-        return None
-    return name
-
-
-def _unseen(paths: list[str]) -> list[str]:
-    def visible(path: str) -> bool:
-        try:
-            files, pattern = Folder(path).locate()
-            return bool(files.exists(pattern) or files.glob(pattern))
-        except Exception:
-            return False
-
-    return [path for path in paths if not visible(path)]
 
 
 @contextmanager
@@ -185,7 +143,7 @@ def _embed(workers: int | None, memory: int | None, dashboard: bool) -> Iterator
         ) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
-        yield Cluster(client, workers, task_bytes, local.dashboard_link if dashboard else None, embedded=True)
+        yield Cluster(client, workers, task_bytes, local.dashboard_link if dashboard else None)
 
 
 def _no_tls() -> distributed.Security:
@@ -221,7 +179,7 @@ def _join(address: str, workers: int | None, memory: int | None) -> Iterator[Clu
         ]
         whole = memory or threads * budget.DEFAULT_BYTES_PER_WORKER
         task_bytes = min([*shares, budget.task_bytes(whole, threads, 0)])
-        yield Cluster(client, threads, task_bytes, client.dashboard_link, embedded=False)
+        yield Cluster(client, threads, task_bytes, client.dashboard_link)
 
 
 def _check_versions(client: distributed.Client) -> None:

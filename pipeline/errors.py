@@ -55,6 +55,11 @@ def _made_safe(error: Exception) -> LinkcountError:
         where = f" to {error.filename}" if error.filename else ""
         return InputError(f"Access{where} was denied. Check the permissions, or the keys of the object store.")
     kind = type(error).__name__
+    if kind in ("NoCredentialsError", "PartialCredentialsError"):
+        return InputError(
+            "There are no keys for the object store. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or set "
+            "AWS_EC2_METADATA_DISABLED=false to use this machine's role."
+        )
     if isinstance(error, OSError) or type(error).__module__.startswith(NETWORK_PACKAGES):
         number = getattr(error, "errno", None)
         cause = os.strerror(number) if isinstance(number, int) else kind

@@ -5,6 +5,7 @@ from typing import Any
 
 from pipeline.errors import InputError
 from pipeline.prepare.prepared import Prepared
+from pipeline.prepare.study_file import study_toml
 from pipeline.run_folder import STAGES_FOLDER, Receipt, read_summary
 from pipeline.stages import Job, merged
 from pipeline.storage import Folder
@@ -26,14 +27,8 @@ def publish(job: Job) -> dict[str, Any]:
             # A user may edit a small file in place, which must not reach the saved stage through a hard link.
             ready.copy_from(stage / "publish", file, file if len(files) > 1 else name, link=name.endswith(".parquet"))
     prepared = Prepared.read(job.folders["prepare"])
-    try:
-        from pipeline.prepare.study_file import study_toml
-
-        ready.write_text("study.toml", study_toml(_study_as_run(job), prepared))
-    except ImportError:
-        import tomli_w
-
-        ready.write_text("study.toml", tomli_w.dumps(_study_as_run(job).model_dump(exclude_none=True)))
+    remarks = {"": [f"To repeat this run, add --seed {job.seed}."]} if job.seed else None
+    ready.write_text("study.toml", study_toml(_study_as_run(job), prepared, remarks))
     summary = (
         dict.fromkeys(LEADING_KEYS)
         | {"records": prepared.records}
@@ -101,4 +96,4 @@ def _study_as_run(job: Job) -> Study:
     for stage in job.folders.values():
         if stage.exists("study.json"):
             settings = merged(settings, stage.read_json("study.json"))
-    return Study.model_validate(settings)
+    return Study.model_validate(settings | {"notes": job.study.notes})

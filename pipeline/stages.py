@@ -14,7 +14,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import InputError, only_safe_errors
+from pipeline.errors import InputError, PassingFault, only_safe_errors
 from pipeline.lock import Lock
 from pipeline.progress import say
 from pipeline.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage
@@ -78,7 +78,8 @@ class Job:
         """Run the next stage, unless this run's folder or the previous run's holds it already."""
         start = time.perf_counter()
         stage = import_module(STAGES[name])
-        fingerprint = self._fingerprint(name, stage.inputs(self.study))
+        inputs = stage.inputs(self.study)
+        fingerprint = self._fingerprint(name, inputs)
         folder = find_stage(self.out, name, fingerprint) or self._borrow(name, fingerprint)
         if folder:
             self.reused.append(name)
@@ -90,6 +91,8 @@ class Job:
             try:
                 with swept_if_killed(work.scratch, folder):
                     stage.run(work)
+                if stage.inputs(self.study) != inputs:
+                    raise PassingFault(f"A file changed while the stage {name} was reading it. Run the command again.")
             except BaseException as error:
                 _clear_failed(folder, named_in=str(error) if isinstance(error, InputError) else "")
                 raise

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 import fsspec
@@ -73,9 +73,17 @@ class Folder:
     def remove(self, name: str = "") -> None:
         """Remove this folder, or one file or folder in it."""
         files, path = self.locate(name)
-        if files.exists(path):
-            with suppress(FileNotFoundError):
-                files.rm(path, recursive=True)
+        if not files.exists(path):
+            return
+        inside = [] if self.local else files.find(path)
+        with suppress(FileNotFoundError):
+            files.rm(path, recursive=True)
+        if self.url.startswith("s3://") and inside != [path]:
+            # Stores built on a file system keep empty folders, which then block a file of the same name.
+            parents = {str(parent) for file in inside for parent in PurePosixPath(file).parents}
+            for folder in sorted({path, *(parent for parent in parents if parent.startswith(path))}, reverse=True):
+                bucket, _, key = folder.partition("/")
+                files.call_s3("delete_object", Bucket=bucket, Key=f"{key}/")
 
     def open(self, name: str) -> BinaryIO:
         files, path = self.locate(name)
@@ -90,16 +98,14 @@ class Folder:
     def create(self, name: str) -> Iterator[BinaryIO]:
         """Write a file that appears whole or not at all."""
         files, path = self.locate(name)
-        if not self.local:  # an upload appears only when it is committed, so it needs no rename
-            upload = files.open(path, "wb", autocommit=False)
-            try:
-                with upload:
+        if not self.local:  # an upload appears only when it is closed, so it needs no rename
+            with files.open(path, "wb") as upload:
+                try:
                     yield upload
-            except BaseException:
-                with suppress(Exception):
+                except BaseException:
+                    upload.closed = True
                     upload.discard()
-                raise
-            upload.commit()
+                    raise
             return
         Folder(os.path.dirname(path)).make()
         draft = f"{path}.{uuid.uuid4().hex}.tmp"
