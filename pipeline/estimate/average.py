@@ -29,14 +29,14 @@ def average(table: Table, options: Options) -> Estimate:
         notes.append(f"The smallest of the {len(table.lists)} lists were pooled, to leave {MOST_LISTS}.")
         table = _pool(table)
     models, counts = candidates(table), table.dense()
-    fit = fit_poisson(models.design, counts, precision=models.precision)
+    fit = fit_poisson(models.design, counts, precision=models.precision, centre=models.centre)
     used = np.isfinite(models.precision)
     covariance = fit.covariance * used[:, :, None]
     parameters = (used * (1 - np.where(used, models.precision, 0) * np.diagonal(covariance, 0, 1, 2))).sum(axis=1)
     misfit = fit.deviance - _explained_by_linkage(table, models.design, fit, covariance)
     dispersion = _dispersion(misfit, len(counts) - parameters)
     score = misfit / dispersion + PENALTY * parameters
-    weight = models.prior * np.exp((score.min() - score) / 2)
+    weight = models.weight * np.exp((score.min() - score) / 2)
     kept = np.flatnonzero(weight > NEGLIGIBLE * weight.sum())
     weight, covariance = weight[kept] / weight[kept].sum(), covariance[kept]
 
@@ -51,7 +51,7 @@ def average(table: Table, options: Options) -> Estimate:
         notes.append(f"No model fits the table well, so the sampling variance was multiplied by {dispersion:.1f}.")
     plausible = [
         {
-            "model": models.names[kept[i]],
+            "model": models.name(kept[i], table),
             "weight": float(weight[i]),
             "estimate": seen + math.exp(centre[i]),
             "lower": seen + math.exp(centre[i] - options.z * spread[i]),

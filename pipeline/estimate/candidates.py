@@ -2,22 +2,26 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
-from pipeline.estimate.heterogeneity import SHAPES, standard_shape
+from pipeline.estimate.heterogeneity import SHAPES, logit_normal, standardised
 from pipeline.estimate.poisson import fit_poisson
-from pipeline.estimate.table import Table, all_histories, membership, term_columns, terms_of_order
+from pipeline.estimate.table import Table, all_histories, term_columns, terms_of_order
 
-# Standard deviations of the normal priors, in log odds. They keep every model finite on empty overlaps.
+# Normal priors, in log odds. They keep every model finite on empty overlaps, and fade as the counts grow.
 LIST_SD = 4.0
 FREE_SD = 1.0
 SLIGHT_SD = 0.2
 TRIPLE_SD = 0.5
+HETEROGENEITY_MEAN, HETEROGENEITY_SD = 0.5, 0.6  # unequal chances can only make lists overlap more
 
-SHAPE_PRIOR: dict[tuple[str, ...], float] = {(): 1.0, ("darroch",): 0.5, ("poisson",): 0.25, ("gamma",): 0.25}
-FLEXIBLE_SHAPE = {("darroch", "gamma"): 0.2}  # four lists or more can tell something about the shape
+Shape = tuple[str, ...]
+FORMS = (*SHAPES, "normal")
+SHAPE_WEIGHTS: dict[Shape, float] = {(): 1.0, ("darroch",): 0.5, ("poisson",): 0.25, ("gamma",): 0.25}
+# Four lists or more say something about the form, so a near miss could win with a narrow interval.
+MORE_SHAPE_WEIGHTS = SHAPE_WEIGHTS | {("darroch",): 0.2, ("normal",): 0.3, ("darroch", "gamma"): 0.2}
 SINGLED_OUT = 3  # pairs that are tried in every combination
 MOST_LISTS_WITH_TRIPLES = 7
 
@@ -28,73 +32,85 @@ class Dependence:
     other_pairs: float = 0.0  # the prior's standard deviation; 0 leaves the terms out
     triples: float = 0.0
 
-    def describe(self, table: Table) -> list[str]:
-        if self.other_pairs == FREE_SD:
-            return ["all pairs", *{0.0: [], SLIGHT_SD: ["slight triples"], TRIPLE_SD: ["all triples"]}[self.triples]]
-        return [table.name(pair) for pair in self.pairs] + ["slight pairs"] * (self.other_pairs > 0)
-
 
 @dataclass(frozen=True)
 class Candidates:
-    names: list[str]
+    models: list[tuple[Dependence, Shape]]
+    weight: np.ndarray  # [models], before the table is seen
     design: np.ndarray  # [cells, columns], the intercept first
+    centre: np.ndarray  # [models, columns], of the priors
     precision: np.ndarray  # [models, columns]
-    prior: np.ndarray  # [models]
 
-
-@lru_cache(maxsize=16)
-def _columns(lists: int) -> tuple[list[int], np.ndarray]:
-    orders = range(4 if 3 < lists <= MOST_LISTS_WITH_TRIPLES else 3)
-    terms = [term for order in orders for term in terms_of_order(lists, order)]
-    history = all_histories(lists)
-    k = membership(history, lists).sum(axis=1).astype(float)
-    return terms, np.column_stack([term_columns(history, terms), *(standard_shape(name, k) for name in SHAPES)])
-
-
-@lru_cache(maxsize=4096)
-def _precision(lists: int, dependence: Dependence, shape: tuple[str, ...]) -> np.ndarray:
-    by_order = [np.inf, LIST_SD, dependence.other_pairs, dependence.triples]
-    spread = [FREE_SD if term in dependence.pairs else by_order[term.bit_count()] for term in _columns(lists)[0]]
-    with np.errstate(divide="ignore"):
-        return 1 / np.array(spread + [FREE_SD * (name in shape) for name in SHAPES]) ** 2
-
-
-def _rank_pairs(table: Table) -> tuple[list[int], int]:
-    """The pairs, first those whose dependence stands out most from the others'; and the least dependent pair."""
-    lists = len(table.lists)
-    pairs = terms_of_order(lists, 2)
-    fit = fit_poisson(_columns(lists)[1], table.dense(), precision=_precision(lists, Dependence((), FREE_SD), ()))
-    where = slice(1 + lists, 1 + lists + len(pairs))
-    strength, error = fit.coefficients[0, where], np.sqrt(np.diag(fit.covariance[0])[where])
-    order = np.argsort(-np.abs(strength - np.median(strength)) / error, kind="stable")
-    return [pairs[i] for i in order], pairs[int(np.argmin(strength))]
+    def name(self, model: int, table: Table) -> str:
+        dependence, shape = self.models[model]
+        parts = [table.name(pair) for pair in dependence.pairs]
+        parts += {0: [], SLIGHT_SD: ["slight pairs"], FREE_SD: ["all pairs"]}[dependence.other_pairs]
+        parts += {0: [], SLIGHT_SD: ["slight triples"], TRIPLE_SD: ["all triples"]}[dependence.triples]
+        parts += [f"heterogeneity ({', '.join(shape)})"] if shape else []
+        return " + ".join(parts) or "independent lists"
 
 
 def candidates(table: Table) -> Candidates:
     lists = len(table.lists)
-    ranked, weakest = _rank_pairs(table)
-    singled = sorted(ranked[:SINGLED_OUT])
+    terms, columns = _terms(lists)
+    pairs = terms_of_order(lists, 2)
+    centre = np.zeros(len(terms) + len(FORMS))
+    centre[1 : 1 + lists] = np.log(table.sizes / (2 * table.seen - table.sizes))
+
+    # A first fit with every pair shows which of them stand out from the rest.
+    precision = _prior(lists, Dependence((), FREE_SD), ())[1]
+    first = fit_poisson(columns, table.dense(), precision=precision[: len(terms)], centre=centre[: len(terms)])
+    where = slice(1 + lists, 1 + lists + len(pairs))
+    strength, error = first.coefficients[0, where], np.sqrt(np.diag(first.covariance[0])[where])
+    typical = float(np.sort(strength)[len(pairs) // 2])
+    standing_out = np.argsort(-np.abs(strength - typical) / error, kind="stable")[:SINGLED_OUT]
+    singled = tuple(sorted(pairs[i] for i in standing_out))
+    models, weight, means, precision = _models(lists, singled, pairs[int(np.argmin(strength))] if lists == 3 else 0)
+
+    k = np.arange(lists + 1.0)
+    rates = (table.sizes / (table.seen + np.exp(first.coefficients[0, 0]))).clip(1e-6, 0.99)
+    forms = [*(shape(k) for shape in SHAPES.values()), logit_normal(k, rates, typical)]
+    by_k = np.column_stack([standardised(form) for form in forms])
+    design = np.hstack([columns, by_k[np.bitwise_count(all_histories(lists))]])
+    return Candidates(models, weight, design, centre + means, precision)
+
+
+@lru_cache(maxsize=16)
+def _terms(lists: int) -> tuple[list[int], np.ndarray]:
+    orders = range(4 if 3 < lists <= MOST_LISTS_WITH_TRIPLES else 3)
+    terms = [term for order in orders for term in terms_of_order(lists, order)]
+    return terms, term_columns(all_histories(lists), terms)
+
+
+@lru_cache(maxsize=256)
+def _models(
+    lists: int, singled: tuple[int, ...], weakest: int
+) -> tuple[list[tuple[Dependence, Shape]], np.ndarray, np.ndarray, np.ndarray]:
+    """The models, their weights, and the means and precisions of their priors."""
     structures = [Dependence(pairs) for size in range(SINGLED_OUT + 1) for pairs in combinations(singled, size)]
-    shapes = SHAPE_PRIOR
     if lists > 3:
-        shapes = SHAPE_PRIOR | FLEXIBLE_SHAPE
-        structures += [Dependence((), SLIGHT_SD), Dependence(tuple(singled), SLIGHT_SD), Dependence((), FREE_SD)]
+        structures += [Dependence((), SLIGHT_SD), Dependence(singled, SLIGHT_SD), Dependence((), FREE_SD)]
     if 3 < lists <= MOST_LISTS_WITH_TRIPLES:
         structures += [Dependence((), FREE_SD, SLIGHT_SD), Dependence((), FREE_SD, TRIPLE_SD)]
-    models = [
-        (structure, shape) for structure in structures for shape in shapes if len(shape) < 2 or not structure.triples
-    ]
-    if lists == 3:
-        # Two pairs and heterogeneity fit any table. Of those readings, keep the one in which heterogeneity
-        # accounts for the dependence that all three pairs have in common.
-        models = [(s, shape) for s, shape in models if not (shape and len(s.pairs) > 1 and weakest in s.pairs)]
-    return Candidates(
-        names=[
-            " + ".join(structure.describe(table) + [f"heterogeneity ({', '.join(shape)})"] * bool(shape))
-            or "independent lists"
-            for structure, shape in models
-        ],
-        design=_columns(lists)[1],
-        precision=np.array([_precision(lists, *model) for model in models]),
-        prior=np.array([shapes[shape] for _, shape in models]),
-    )
+    shapes = SHAPE_WEIGHTS if lists == 3 else MORE_SHAPE_WEIGHTS
+
+    def is_redundant(dependence: Dependence, shape: Shape) -> bool:
+        # On three lists, two pairs and heterogeneity fit any table. Of those readings, the one is kept in which
+        # heterogeneity accounts for the dependence that all three pairs have in common.
+        saturated = bool(shape) and len(dependence.pairs) > 1 and weakest in dependence.pairs
+        return saturated or (len(shape) > 1 and dependence.triples > 0)
+
+    models = [model for model in product(structures, shapes) if not is_redundant(*model)]
+    means, precision = zip(*(_prior(lists, *model) for model in models), strict=True)
+    return models, np.array([shapes[shape] for _, shape in models]), np.array(means), np.array(precision)
+
+
+@lru_cache(maxsize=4096)
+def _prior(lists: int, dependence: Dependence, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    terms = _terms(lists)[0]
+    by_order = [np.inf, LIST_SD, dependence.other_pairs, dependence.triples]
+    spread = [FREE_SD if term in dependence.pairs else by_order[term.bit_count()] for term in terms]
+    included = np.array([name in shape for name in FORMS])
+    with np.errstate(divide="ignore"):
+        precision = 1 / np.append(spread, included * (HETEROGENEITY_SD if len(shape) == 1 else FREE_SD)) ** 2
+    return np.append(np.zeros(len(terms)), included * HETEROGENEITY_MEAN / max(len(shape), 1)), precision

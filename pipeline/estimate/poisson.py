@@ -33,20 +33,21 @@ def fit_poisson(
     counts: np.ndarray,
     *,
     precision: np.ndarray | float = 0.0,
+    centre: np.ndarray | float = 0.0,
     exposure: np.ndarray | float = 1.0,
     start: np.ndarray | None = None,
 ) -> Fit:
     """Newton's method with step halving.
 
     `design` is [cells, columns] and shared. `counts` and `exposure` (0 leaves a cell out) broadcast to
-    [problems, cells]; `precision`, that of a normal prior about zero, to [problems, columns]. An infinite precision
-    leaves a column out.
+    [problems, cells]; `precision` and `centre`, those of a normal prior, to [problems, columns]. An infinite
+    precision leaves a column out.
     """
     cells, columns = design.shape
     problems = max(len(np.atleast_2d(given)) for given in (counts, precision, exposure))
     counts, exposure = (np.broadcast_to(given, (problems, cells)) for given in (counts, exposure))
     used = np.broadcast_to(np.isfinite(precision), (problems, columns))
-    precision = np.where(used, precision, 1.0)
+    precision, centre = np.where(used, precision, 1.0), centre * used
     diagonal = np.arange(columns)
     # With many problems on a small table, one product with the columns' outer products is far faster.
     small = problems > 1 and cells * columns**2 < 2**18
@@ -70,7 +71,8 @@ def fit_poisson(
     def evaluate(trial: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         linear = np.minimum(trial @ design.T, 200)
         mean = exposure[rows] * np.exp(linear)
-        return mean, (mean - counts[rows] * linear).sum(axis=1) + (precision[rows] * trial**2).sum(axis=1) / 2
+        penalty = (precision[rows] * (trial - centre[rows]) ** 2).sum(axis=1) / 2
+        return mean, (mean - counts[rows] * linear).sum(axis=1) + penalty
 
     rows = everything = np.arange(problems)
     if start is None:
@@ -81,7 +83,7 @@ def fit_poisson(
         coefficients = start * used
     fitted, loss = evaluate(coefficients, rows)
     for _ in range(ROUNDS):
-        score = (counts[rows] - fitted[rows]) @ design - precision[rows] * coefficients[rows]
+        score = (counts[rows] - fitted[rows]) @ design - precision[rows] * (coefficients[rows] - centre[rows])
         step = solve(fitted[rows], score, rows)
         promised = (step * score).sum(axis=1)
         moving = rows
