@@ -1,0 +1,1 @@
+"""Choose and price the rules that say which pairs are compared."""

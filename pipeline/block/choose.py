@@ -1,0 +1,108 @@
+"""Choose the rules that offer the most matches within a budget of pairs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from pipeline.block.price import block_sizes, pairs_in
+from pipeline.block.rules import Rule, Term, agrees, all_terms
+from pipeline.compare.counts import Counts
+from pipeline.fit.em import Drawer, match_classes
+from pipeline.fit.model import Model
+
+_LEAST_BUDGET = 20e6  # pairs; about a second's work
+_DRAWS = 20_000
+_MOST_RULES, _MOST_TERMS, _MOST_CANDIDATE_TERMS = 12, 4, 20
+_RULE_COST = 6  # shuffling the records for one more rule costs as much as this many pairs a record
+_LEAST_GAIN = 1e-4  # the share of the matches that a rule must add
+_THRIFTS = (0.3, 0.03, 0.003)  # the recall that spending the whole budget must buy; the best result is kept
+_DATE_PARTS = ("year", "month", "day")
+
+
+@dataclass(frozen=True)
+class _Market:
+    rules: list[Rule]
+    finds: np.ndarray  # [rule, kind of match]: 1 where the rule offers it
+    worth: np.ndarray  # [kind of match]; sums to 1
+    prices: np.ndarray  # guesses, each replaced by a count of keys when its rule is about to be bought
+    price: Callable[[Rule], float]
+
+    def buy(self, budget: float, overhead: float, thrift: float) -> tuple[float, list[Rule]]:
+        """Buy greedily. Return the recall, less a little for each rule, and the rules."""
+        left, money, bought = self.worth.copy(), budget, []  # type: tuple[np.ndarray, float, list[Rule]]
+        gain = self.finds @ left
+        while len(bought) < _MOST_RULES:
+            value = gain / (1 + thrift * (self.prices + overhead) / budget / max(left.sum(), 1e-3))
+            value[(self.prices > money) | (gain < _LEAST_GAIN)] = 0
+            best = int(value.argmax())
+            if value[best] == 0:
+                break
+            guessed, self.prices[best] = self.prices[best], self.price(self.rules[best])
+            if guessed == self.prices[best]:
+                bought.append(self.rules[best])
+                money -= guessed
+                left *= 1 - self.finds[best]
+                gain = self.finds @ left
+        needed = [rule for rule in bought if not any(set(other) < set(rule) for other in bought)]
+        return 1 - left.sum() - _LEAST_GAIN * len(needed), needed
+
+
+def _draw_matches(model: Model, counts: Counts, seed: int) -> tuple[dict[Term, np.ndarray], np.ndarray]:
+    """Return which drawn matches agree on each term, and what finding each is worth."""
+    scheme, random = model.structure.scheme, np.random.default_rng(seed)
+    patterns, pairs = Drawer.of(model, counts, match_classes(model.structure, _DRAWS), seed).draw(model)
+    worth = (pairs + 1e-12) * (0.1 + model.match_probability(patterns))  # a match that cannot be told is worth little
+    agreement = {}
+    for f, part in all_terms(scheme):
+        often = np.array([part in level.often_keeps for level in scheme.comparisons[f].levels])
+        lucky = often[patterns[:, 1 + f]] & (random.random(len(worth)) < 0.5)
+        agreement[f, part] = agrees(patterns, (f, part), scheme) | lucky
+    return agreement, worth / worth.sum()
+
+
+def _candidates(share: dict[Term, float], dearest: float, free: float) -> dict[Rule, float]:
+    """The rules worth pricing, and the share of all pairs that each would offer if its terms were independent."""
+    found = {}
+    for size in range(1, _MOST_TERMS + 1):
+        for rule in combinations(share, size):
+            shares = [share[term] for term in rule]
+            guess = float(np.prod(shares))
+            overlaps = any(f == g and not (a in _DATE_PARTS and b in _DATE_PARTS) for (f, a), (g, b) in combinations(rule, 2))
+            if guess <= dearest and (size < 3 or guess / max(shares) > free) and not overlaps:
+                found[rule] = guess
+    return found
+
+
+def choose_rules(model: Model, counts: Counts, keys: Callable[[Rule], np.ndarray], per_record: float, seed: int) -> list[Rule]:
+    """`keys` gives the keys of the sampled records."""
+    scheme = model.structure.scheme
+    records, everyone = sum(scheme.records), scheme.pairs().sum()
+    budget = max(per_record * records, _LEAST_BUDGET)
+    if everyone <= budget:
+        return [()]
+    scale = everyone / pairs_in(len(keys(())))
+    price = cache(lambda rule: float((pairs_in(block_sizes(keys(rule))[1]).sum() + 1) * scale))
+    agreement, worth = _draw_matches(model, counts, seed)
+    recall = {term: worth[agree].sum() for term, agree in agreement.items()}
+    useful = [(f, part) for f, part in recall if not part or recall[f, part] > recall[f, ""] + 0.02]
+    # A term is good if it keeps most matches and drops most pairs.
+    useful.sort(key=lambda term: np.log(price((term,)) / everyone) * recall[term] ** 2 * (0.7 if term[1] else 1))
+    terms = sorted(useful[:_MOST_CANDIDATE_TERMS])
+    whole = tuple(term for term in terms if not term[1])
+    guesses = _candidates({term: price((term,)) / everyone for term in terms}, budget / everyone, 1e-3 * budget / everyone)
+    guesses.setdefault(whole, 0.0)
+    agreed = sum(agreement[term].astype(np.int64) << bit for bit, term in enumerate(terms))
+    kinds, kind_of = np.unique(agreed, return_inverse=True)
+    masks = np.array([sum(1 << terms.index(term) for term in rule) for rule in guesses])[:, None]
+    market = _Market(
+        rules=list(guesses),
+        finds=(kinds & masks == masks).astype(np.float32),
+        worth=np.bincount(kind_of, worth).astype(np.float32),
+        prices=np.array(list(guesses.values())) * everyone,
+        price=price,
+    )
+    _, chosen = max(market.buy(budget, _RULE_COST * records, thrift) for thrift in _THRIFTS)
+    return chosen or [whole]

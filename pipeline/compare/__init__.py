@@ -1,0 +1,1 @@
+"""Turn pairs of records into agreement patterns, and count the patterns."""

@@ -1,0 +1,80 @@
+"""Sparse counts of agreement patterns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+
+def mix(state: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Fold 64-bit words into their hashes so far."""
+    state = (state ^ words) * np.uint64(0x9E3779B97F4A7C15)
+    state ^= state >> np.uint64(29)
+    state *= np.uint64(0xBF58476D1CE4E5B9)
+    return state ^ (state >> np.uint64(32))
+
+
+def patterns_to_arrow(patterns: np.ndarray) -> pa.Array:
+    data = pa.py_buffer(np.ascontiguousarray(patterns).reshape(-1))
+    return pa.Array.from_buffers(pa.binary(patterns.shape[1]), len(patterns), [None, data])
+
+
+def patterns_from_arrow(column: pa.ChunkedArray) -> np.ndarray:
+    array, width = column.combine_chunks(), column.type.byte_width
+    data = np.frombuffer(array.buffers()[1] or b"", np.uint8)
+    return data[array.offset * width : (array.offset + len(array)) * width].reshape(-1, width).copy()
+
+
+@dataclass(frozen=True)
+class Counts:
+    patterns: np.ndarray  # uint8 [row, byte]; see `scheme`
+    pairs: np.ndarray  # how many pairs of the whole input have the pattern
+    seen: np.ndarray  # how many were compared to learn that; fewer where pairs were sampled
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, rows: np.ndarray) -> "Counts":
+        return Counts(self.patterns.take(rows, axis=0), self.pairs[rows], self.seen[rows])
+
+    def where(self, wanted: np.ndarray) -> "Counts":
+        return self[np.flatnonzero(wanted)]
+
+    @staticmethod
+    def join(parts: "list[Counts]") -> "Counts":
+        return Counts(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("patterns", "pairs", "seen")))
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        state = np.ones(len(self), np.uint64)
+        for words in self.patterns.view(np.uint64).T:
+            state = mix(state, words)
+        return state
+
+    def merged(self) -> "Counts":
+        """One row for each pattern, in an order that the patterns alone decide."""
+        if not len(self):
+            return self
+        order = np.argsort(self.hashes)
+        ordered = self.hashes[order]
+        starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+        pairs, seen = (np.add.reduceat(column[order], starts) for column in (self.pairs, self.seen))
+        return Counts(self.patterns.take(order[starts], axis=0), pairs, seen)
+
+    def thinned(self, rows: int, seed: int) -> "Counts":
+        """An unbiased stand-in of about `rows` rows: patterns seen often all stay, and rare ones are sampled."""
+        if len(self) <= rows:
+            return self
+        luck = (mix(self.hashes, np.uint64(seed + 1)) >> np.uint64(11)) / 2**53
+        priority = self.seen / np.maximum(luck, 2**-53)
+        least = np.partition(priority, -rows - 1)[-rows - 1]
+        kept = self.where(priority > least)
+        return Counts(kept.patterns, kept.pairs * np.maximum(1, least / kept.seen), kept.seen)
+
+    def to_table(self) -> pa.Table:
+        return pa.table({"pattern": patterns_to_arrow(self.patterns), "pairs": self.pairs, "seen": self.seen})
+
+    @staticmethod
+    def from_table(table: pa.Table) -> "Counts":
+        return Counts(patterns_from_arrow(table["pattern"]), table["pairs"].to_numpy(), table["seen"].to_numpy())

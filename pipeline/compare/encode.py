@@ -1,0 +1,136 @@
+"""Turn prepared records into packed rows and blocking keys. The work is done on each field's distinct values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.compare import outcomes as o
+from pipeline.compare import row_kernel
+from pipeline.compare.aliases import nickname_notes, sound_notes, sound_of
+from pipeline.compare.scheme import Comparison, Scheme
+from pipeline.compare.values import bytes_of, distinct, hash_texts
+from pipeline.storage import Folder
+
+_DATE_PARTS = {"year": (0, 4), "month": (4, 6), "day": (6, 8)}
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    """The values of one field that the sample found common. All others are in band 0."""
+
+    hashes: np.ndarray  # sorted, from 0 (missing) on
+    bands: np.ndarray
+    placeholders: np.ndarray  # hashes of the values that stand for "unknown"
+
+    def band_of(self, hashes: np.ndarray) -> np.ndarray:
+        at = np.searchsorted(self.hashes, hashes, side="right") - 1
+        return np.where(self.hashes[at] == hashes, self.bands[at], 0)
+
+
+def write_frequencies(folder: Folder, fields: list[Frequencies]) -> None:
+    arrays = {f"{name}{f}": array for f, field in enumerate(fields) for name, array in vars(field).items()}
+    folder.write_arrays("frequencies.npz", arrays)
+
+
+def read_frequencies(folder: Folder) -> list[Frequencies]:
+    arrays = folder.read_arrays("frequencies.npz")
+    return [Frequencies(*(arrays[f"{name}{f}"] for name in ("hashes", "bands", "placeholders"))) for f in range(len(arrays) // 3)]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One field of some records: its distinct values, the last of them empty, and each record's index among them."""
+
+    kind: str
+    values: pa.Array
+    index: np.ndarray
+
+    @staticmethod
+    def of(table: pa.Table, field: str, kind: str) -> "Column":
+        values, index = distinct(table[f"field:{field}"])
+        return Column(kind, pc.utf8_slice_codeunits(values, 0, row_kernel.LONGEST), index)
+
+    def without(self, placeholders: np.ndarray) -> "Column":
+        if not len(placeholders):
+            return self
+        blanked = np.isin(self.hashes, placeholders)[self.index]
+        return Column(self.kind, self.values, np.where(blanked, len(self.values) - 1, self.index))
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        return hash_texts(self.values)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """The values of a number or date field, with 0 for the empty one."""
+        return np.append(self.values[:-1].cast(pa.float64()).to_numpy(), 0.0)
+
+    @cached_property
+    def dates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        digits = self.numbers.astype(np.uint32)
+        return digits // 10000, digits // 100 % 100, digits % 100
+
+    def vague_bands(self) -> np.ndarray:
+        """The band of each value that says only part of the truth, and 0 for the others."""
+        if self.kind == "date":
+            return np.array([0, o.ONE_PART, o.TWO_PARTS, 0])[sum((part > 0).astype(int) for part in self.dates)]
+        if o.COMPARATORS[self.kind].code == o.NAME:
+            is_initial = pc.match_substring_regex(self.values, f"^[^\\x{{{o.FIRST_SYLLABLE:x}}}-\\x{{10ffff}}]$")
+            return is_initial.to_numpy(zero_copy_only=False) * o.ONE_PART
+        return np.zeros(len(self.values), int)
+
+    def key(self, part: str) -> np.ndarray:
+        """A hash of that part of each record's value ("" for all of it), and 0 where it is missing."""
+        if not part:
+            return self.hashes[self.index]
+        if part in _DATE_PARTS:
+            pieces = pc.utf8_ltrim(pc.utf8_slice_codeunits(self.values, *_DATE_PARTS[part]), "0")
+        elif part == "initial":
+            pieces = pc.utf8_slice_codeunits(self.values, 0, 1)
+        elif part == "phonetic":
+            pieces = pa.array([sound_of(name) or name for name in self.values.to_pylist()], pa.string())
+        else:
+            pieces = pc.replace_substring_regex(self.values, " .*" if part == "first_word" else ".* ", "")
+        return hash_texts(pieces)[self.index]
+
+
+def read_columns(table: pa.Table, scheme: Scheme, frequencies: list[Frequencies]) -> list[Column]:
+    fields = zip(scheme.comparisons, frequencies, strict=True)
+    return [Column.of(table, comparison.field, comparison.kind).without(known.placeholders) for comparison, known in fields]
+
+
+def _contents(column: Column, comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:
+    """The length of each distinct value in a row, and their bytes."""
+    if comparison.comparator == o.DATE:
+        year, month, day = column.dates
+        fixed = (year << 16 | month << 8 | day).astype("<u4")
+    elif comparison.comparator == o.NUMBER:
+        fixed = column.numbers.astype("<f8")
+    else:
+        offsets, data = bytes_of(column.values)
+        return np.diff(offsets), data[offsets[0] : offsets[-1]]
+    return np.append(np.full(len(fixed) - 1, fixed.itemsize), 0), fixed[:-1].view(np.uint8)
+
+
+def _notes(column: Column, comparison: Comparison, frequencies: Frequencies) -> np.ndarray:
+    notes = np.maximum(frequencies.band_of(column.hashes), column.vague_bands()).astype(np.uint64)
+    if comparison.comparator == o.NAME:
+        names = column.values.to_pylist()
+        notes |= sound_notes(names) << np.uint64(8)
+        if comparison.kind == "given_name":
+            notes |= nickname_notes(names) << np.uint64(24)
+    return notes
+
+
+def pack_rows(columns: list[Column], source: np.ndarray, scheme: Scheme, frequencies: list[Frequencies]) -> pa.Array:
+    """`source` is the number of each record's list."""
+    lengths, data = zip(*map(_contents, columns, scheme.comparisons), strict=True)
+    notes = np.concatenate(list(map(_notes, columns, scheme.comparisons, frequencies)))
+    firsts = np.cumsum([0, *map(len, lengths)])
+    value_of = np.array([column.index + np.int32(first) for column, first in zip(columns, firsts, strict=False)], np.int32)
+    offsets = np.concatenate([[0], np.concatenate(lengths).cumsum()])
+    ends, rows = row_kernel.pack(source.astype(np.uint8), value_of, offsets, np.concatenate(data), notes, scheme.plan.note_bytes)
+    return pa.Array.from_buffers(pa.large_binary(), len(source), [None, pa.py_buffer(ends), pa.py_buffer(rows)])

@@ -1,0 +1,72 @@
+"""Build a field's levels: ours, split by how common the value is, or Winkler's five."""
+
+import numpy as np
+
+from pipeline.compare import outcomes as o
+from pipeline.compare.scheme import Comparison, Level
+from pipeline.study import Kind
+
+_ALL = list(range(o.BANDS))
+_MISSING = Level(name="missing", outcomes=[o.MISSING], bands=_ALL, grade=o.BLANK, m=0, u=0)
+_LEAST_SPLIT = 0.1  # near levels are split by frequency only if each side holds this share of the records
+
+
+def _with_rest(kind: Kind, near: list[Level], same: list[Level]) -> list[Level]:
+    """Add the missing and different levels, and make the first guesses sum to one."""
+    different_m = o.COMPARATORS[kind].different_m
+    same_m = 1 - different_m - sum(level.m for level in near)
+    different_u = max(0.02, 1 - sum(level.u for level in near + same))
+    different = Level(name="different", outcomes=[o.DIFFERENT], bands=_ALL, grade=o.UNLIKE, m=different_m, u=different_u)
+    return [_MISSING, different, *near, *(level.model_copy(update={"m": level.m * same_m}) for level in same)]
+
+
+def _near(outcome: o.Outcome, suffix: str = "", bands: list[int] = _ALL, m: float = 1, u: float = 1) -> Level:
+    return Level(
+        name=outcome.name + suffix,
+        outcomes=[outcome.code],
+        bands=bands,
+        grade=outcome.grade,
+        m=outcome.m * m,
+        u=outcome.u * u,
+        keeps=list(outcome.keeps),
+        often_keeps=list(outcome.often_keeps),
+    )
+
+
+def _same(kind: Kind, name: str, bands: list[int], m: float, u: float, *more: int) -> Level:
+    keeps = [] if more else ["", *o.COMPARATORS[kind].parts]
+    return Level(name=name, outcomes=[o.SAME, *more], bands=bands, grade=o.EQUAL, m=m, u=u, keeps=keeps)
+
+
+def by_frequency(field: str, kind: Kind, share: np.ndarray, chance: np.ndarray, step: float = 1.0) -> Comparison:
+    """`share` of the records have a value in each band, rarest first; strangers agree in it with `chance`."""
+    comparator = o.COMPARATORS[kind]
+    count = len(share)
+    names = ["same"] if count == 1 else [f"same, frequency {band + 1} of {count}" for band in range(count)]
+    same = [_same(kind, names[band], [band], share[band], chance[band]) for band in range(count)]
+    cut = int(np.abs(np.cumsum(share) - 0.5).argmin()) + 1
+    rare = float(share[:cut].sum())
+    splits, near = comparator.code in (o.NAME, o.NUMBER), []
+    for outcome in comparator.near:
+        if splits and (comparator.code, outcome.code) != (o.NAME, o.INITIAL) and _LEAST_SPLIT < rare < 1 - _LEAST_SPLIT:
+            near.append(_near(outcome, ", rare", _ALL[:cut], rare, rare**2))
+            near.append(_near(outcome, ", common", _ALL[cut:], 1 - rare, 1 - rare**2))
+        else:
+            near.append(_near(outcome))
+    bounds = o.NAME_BOUNDS if comparator.code == o.NAME else o.TEXT_BOUNDS
+    levels = _with_rest(kind, near, same)
+    return Comparison(field=field, kind=kind, comparator=comparator.code, levels=levels, bounds=bounds, step=step)
+
+
+def as_winkler(field: str, kind: Kind, chance: float) -> Comparison:
+    """Three degrees of agreement by Jaro-Winkler, disagreement and blank; a category only agrees or not."""
+    if kind == "category":
+        levels = _with_rest(kind, [], [_same(kind, "agree", _ALL, 1, chance)])
+        return Comparison(field=field, kind=kind, comparator=o.CATEGORY, levels=levels)
+    near = [
+        _near(o.Outcome(o.SIMILAR, "(0.66, 0.88]", o.UNLIKE, 0.03, 0.05)),
+        _near(o.Outcome(o.CLOSE, "(0.88, 0.94]", o.ALIKE, 0.04, 0.002)),
+    ]
+    levels = _with_rest(kind, near, [_same(kind, "(0.94, 1]", _ALL, 1, chance, o.VERY_CLOSE)])
+    levels[-1].keeps = ["", *o.COMPARATORS[kind].parts]  # nearly so: its few unequal values are ignored
+    return Comparison(field=field, kind=kind, comparator=o.TEXT, levels=levels, bounds=o.WINKLER_BOUNDS)

@@ -1,0 +1,157 @@
+"""Pack records into short rows of bytes for the shuffle, and unpack rows into what the comparators read.
+
+A row is the list's number, then for each field its length in bytes and, unless that is 0, its notes and its value.
+The notes are the frequency band (1 byte), the sound (2) and the nickname bits (4), as far as the field has them.
+
+Unpacked, a value is four words in `cells[field, record]`, and its characters lie in one array of code points:
+
+- IDENTITY: a hash of the value, 0 if it is missing.
+- CONTENT: for text, which letters occur once (low half) and twice (high half); else the date or number itself.
+- ALIAS: the nickname bits (low half) and bits for the starts and ends of its words (high half).
+- FACTS: band (byte 0), sound (1-2), length (3), letters not in CONTENT (4), first and second letter (5, 6), and
+  whether it has several words (7).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.compare import outcomes as o
+from pipeline.compare.bits_kernel import U, scramble
+from pipeline.jit import inline, inner, kernel
+
+IDENTITY, CONTENT, ALIAS, FACTS = range(4)
+LONGEST = 63  # characters of a value that are compared: one bit each in a word, and at most 252 bytes
+SPACE = 32
+_SEED, _PRIME = 0xCBF29CE484222325, 0x100000001B3
+
+
+class Records(NamedTuple):
+    cells: np.ndarray  # uint64 [field, record, 4]
+    start: np.ndarray  # uint32 [field, record], in `text`
+    text: np.ndarray  # uint32
+    source: np.ndarray  # uint8 [record]
+    positions: np.ndarray  # uint64 [256]: all zero, lent to `jaro_winkler`
+
+
+@kernel
+def hash_values(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
+    hashes = np.zeros(len(offsets) - 1, np.uint64)
+    for i in range(len(hashes)):
+        state = U(_SEED)
+        for at in range(offsets[i], offsets[i + 1]):
+            state = (state ^ U(data[at])) * U(_PRIME)
+        if offsets[i + 1] > offsets[i]:
+            hashes[i] = scramble(state) | U(1)
+    return hashes
+
+
+@kernel
+def pack(
+    source: np.ndarray, value_of: np.ndarray, offsets: np.ndarray, data: np.ndarray, notes: np.ndarray, note_bytes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`value_of[field, record]` indexes the distinct values of all fields, laid end to end in `offsets` and `data`."""
+    fields, records = value_of.shape
+    size = records * (1 + fields + note_bytes.sum())
+    for value in value_of.ravel():
+        size += offsets[value + 1] - offsets[value]
+    rows, ends, at = np.empty(size, np.uint8), np.zeros(records + 1, np.int64), 0
+    for i in range(records):
+        rows[at] = source[i]
+        at += 1
+        for f in range(fields):
+            value = value_of[f, i]
+            first, length = offsets[value], offsets[value + 1] - offsets[value]
+            rows[at] = length
+            at += 1
+            if length:
+                for k in range(note_bytes[f]):
+                    rows[U(at + k)] = notes[value] >> U(8 * k)
+                at += note_bytes[f]
+                for k in range(length):
+                    rows[U(at + k)] = data[U(first + k)]
+                at += length
+        ends[i + 1] = at
+    return ends, rows[:at]
+
+
+@inline
+def _word_bits(text: np.ndarray, first: int, end: int) -> np.uint64:
+    second, before_last = min(first + 1, end - 1), max(first, end - 2)
+    start_bit = (text[U(first)] * 7 + text[U(second)]) % 16
+    end_bit = (text[U(end - 1)] * 5 + text[U(before_last)]) % 16
+    return U(1) << U(32 + start_bit) | U(1) << U(48 + end_bit)
+
+
+@kernel
+def unpack(offsets: np.ndarray, rows: np.ndarray, which: np.ndarray, comparator: np.ndarray, note_bytes: np.ndarray) -> Records:
+    """Unpack the rows numbered `which`, in that order."""
+    fields, size = len(comparator), 2
+    source = np.empty(len(which), np.uint8)
+    for i, row in enumerate(which):  # a loop of its own, so that the rows are fetched from memory side by side
+        size += offsets[row + 1] - offsets[row]
+        source[i] = rows[offsets[row]]
+    cells, start = np.empty((fields, len(which), 4), np.uint64), np.empty((fields, len(which)), np.uint32)
+    text, end = np.empty(size, np.uint32), 0
+    for i, row in enumerate(which):
+        at = offsets[row] + 1
+        for f in range(fields):
+            length, first = np.int64(rows[U(at)]), end
+            at += 1
+            identity = content = alias = facts = U(0)
+            if length:
+                notes, state = U(0), U(_SEED)
+                for k in range(note_bytes[f]):
+                    notes |= U(rows[U(at + k)]) << U(8 * k)
+                at += note_bytes[f]
+                facts, alias = notes & U(0xFFFFFF), notes >> U(24)
+                if comparator[f] >= o.DATE:
+                    for k in range(length):
+                        state = (state ^ U(rows[U(at + k)])) * U(_PRIME)
+                        content |= U(rows[U(at + k)]) << U(8 * k % 64)
+                else:
+                    once = twice = beyond = seen = U(0)
+                    for k in range(length):
+                        state = (state ^ U(rows[U(at + k)])) * U(_PRIME)
+                        seen |= U(rows[U(at + k)])
+                        text[U(end + k)] = rows[U(at + k)]
+                    end += length
+                    if seen >= U(0x80):
+                        end = _decode_utf8(text, first, end)
+                    spaces = 0
+                    for k in range(first, end):
+                        bit = U(1) << U(text[U(k)] % 32)
+                        beyond += U(twice & bit != 0)
+                        twice |= once & bit
+                        once |= bit
+                        spaces += text[U(k)] == SPACE
+                    content = once | twice << U(32)
+                    facts |= U(end - first) << U(24) | beyond << U(32) | U(text[U(first)] & 0xFF) << U(40)
+                    facts |= U(text[U(min(first + 1, end - 1))] & 0xFF) << U(48) | U(spaces > 0) << U(56)
+                    if comparator[f] == o.NAME:
+                        word = first
+                        for k in range(first + 1, end if spaces else first):
+                            if text[U(k)] == SPACE:
+                                alias |= _word_bits(text, word, k)
+                                word = min(k + 1, end - 1)
+                        alias |= _word_bits(text, word, end)
+                identity = scramble(state) | U(1)
+                at += length
+            cells[f, i, IDENTITY], cells[f, i, CONTENT] = identity, content
+            cells[f, i, ALIAS], cells[f, i, FACTS] = alias, facts
+            start[f, i] = first
+    return Records(cells, start, text, source, np.zeros(256, np.uint64))
+
+
+@inner
+def _decode_utf8(text: np.ndarray, first: int, end: int) -> int:
+    """Turn bytes into code points in place, and return their end. Python's decoder would need the GIL."""
+    out = first
+    for k in range(first, end):
+        byte = text[k]
+        if byte >> 6 == 2:
+            text[out - 1] = text[out - 1] << 6 | byte & 0x3F
+        else:
+            text[out] = byte if byte < 0x80 else byte & (0x1F if byte < 0xE0 else 0x0F if byte < 0xF0 else 0x07)
+            out += 1
+    return out

@@ -1,0 +1,130 @@
+"""The fused kernel: make the pairs of each block, compare them, count their patterns and keep the plausible ones."""
+
+import numpy as np
+
+from pipeline.compare.bits_kernel import U, scramble
+from pipeline.compare.pair_kernel import compare_pairs
+from pipeline.compare.row_kernel import unpack
+from pipeline.compare.scheme import Plan
+from pipeline.fit.model_kernel import Weights, weigh
+from pipeline.jit import inline, inner, kernel
+
+_BATCH = 1024  # pairs; their patterns stay in the first cache
+_CHUNK = 1024  # records unpacked at a time, unless one block has more
+PAIRS, SEEN = -2, -1  # a table's row is a pattern's words, the pairs it stands for, and twice those seen plus "keep"
+
+
+@inline
+def _find(table: np.ndarray, words: np.ndarray, k: int, width: int) -> np.uint64:
+    """The slot that holds row k of `words`, or the free one where it belongs."""
+    state, last = U(0), U(len(table) - 1)
+    for w in range(width):
+        state = scramble(state ^ words[U(k), U(w)])
+    slot = state & last
+    while table[slot, U(width + 1)]:
+        difference = U(0)
+        for w in range(width):
+            difference |= table[slot, U(w)] ^ words[U(k), U(w)]
+        if difference == 0:
+            break
+        slot = (slot + U(1)) & last
+    return slot
+
+
+@inner
+def _move(old: np.ndarray, new: np.ndarray) -> None:
+    width = old.shape[1] - 2
+    for k in range(len(old)):
+        if old[k, width + 1]:
+            slot = _find(new, old, k, width)
+            for w in range(width + 2):
+                new[slot, w] = old[k, w]
+
+
+@inner
+def _next_pairs(
+    cursor: np.ndarray, starts: np.ndarray, last_block: int, first: int, earlier: np.ndarray, shape: np.ndarray, pairs: np.ndarray
+) -> int:
+    """Fill `pairs` from `cursor` (block, i, j) on, counting records from `first`. Row 3 gets each pair's weight."""
+    block, i, j = cursor[0], cursor[1], cursor[2]
+    window, tile, tiles = shape[0], shape[1], shape[2]
+    count = 0
+    while block < last_block and count < _BATCH:
+        end = starts[U(block + 1)]
+        stride = 1 + (end - starts[U(block)]) // window if end - starts[U(block)] >= window else 1
+        if j == 0:
+            j = i + 1 if stride == 1 else i + 1 + np.int64(scramble(U(i + 1)) % U(stride))
+            if tiles > 1 and i % tiles != tile:
+                j = end
+        while j < end and count < _BATCH:
+            is_new = True
+            for rule in range(earlier.shape[1]):
+                key = earlier[U(i), U(rule)]
+                is_new &= (key != earlier[U(j), U(rule)]) | (key == 0)
+            pairs[0, U(count)], pairs[1, U(count)], pairs[3, U(count)] = i - first, j - first, stride
+            count += is_new
+            j += stride
+        if j >= end:
+            i, j = i + 1, 0
+            if i >= end - 1:
+                block, i = block + 1, end
+    cursor[0], cursor[1], cursor[2] = block, i, j
+    return count
+
+
+@kernel
+def scan(
+    offsets: np.ndarray,
+    rows: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    earlier: np.ndarray,
+    shape: np.ndarray,
+    plan: Plan,
+    weights: Weights,
+    keep_above: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Compare within the blocks `order[starts[b] : starts[b + 1]]`, each of two rows or more.
+
+    A pair is skipped if it shares a key of `earlier[position in order, rule]` other than 0. `shape` is (window, tile,
+    tiles): blocks larger than the window are sampled, and only one tile of the pairs is made.
+
+    Returns the hash table of patterns, and the pairs whose log odds exceed `keep_above`: two row numbers and a pattern.
+    """
+    width = (len(plan.comparator) + 8) // 8
+    pairs, patterns = np.empty((4, _BATCH), np.int32), np.zeros((_BATCH, 8 * width), np.uint8)
+    words, shares = patterns.view(np.uint64), np.empty(weights.classes[2])
+    table, distinct = np.zeros((8 * _BATCH, width + 2), np.uint64), 0
+    kept, kept_count = np.empty((8 * _BATCH, width + 2), np.uint64), 0
+    cursor = np.zeros(3, np.int64)
+    while cursor[0] < len(starts) - 1:
+        first, last_block = starts[cursor[0]], cursor[0] + 1
+        while last_block < len(starts) - 1 and starts[last_block] - first < _CHUNK:
+            last_block += 1
+        records = unpack(offsets, rows, order[first : starts[last_block]], plan.comparator, plan.note_bytes)
+        while cursor[0] < last_block:
+            count = _next_pairs(cursor, starts, last_block, first, earlier, shape, pairs)
+            compare_pairs(records, plan, pairs, count, patterns)
+            if 2 * (distinct + count) > len(table):
+                larger = np.zeros((4 * len(table), width + 2), np.uint64)
+                _move(table, larger)
+                table = larger
+            if kept_count + count > len(kept):
+                kept = np.concatenate((kept, kept))
+            for k in range(count):
+                slot = _find(table, words, k, width)
+                if table[slot, U(width + 1)] == 0:
+                    distinct += 1
+                    for w in range(width):
+                        table[slot, w] = words[k, w]
+                    if keep_above < np.inf:
+                        odds = weigh(weights, patterns, k, shares) + weights.log_prior[patterns[k, 0]]
+                        table[slot, width + 1] = odds > keep_above
+                table[slot, U(width)] += U(pairs[3, U(k)])
+                table[slot, U(width + 1)] += U(2)
+                if table[slot, U(width + 1)] & U(1):
+                    kept[kept_count, 0], kept[kept_count, 1] = order[first + pairs[0, k]], order[first + pairs[1, k]]
+                    for w in range(width):
+                        kept[kept_count, 2 + w] = words[k, w]
+                    kept_count += 1
+    return table, kept[:kept_count]

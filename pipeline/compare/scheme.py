@@ -1,0 +1,116 @@
+"""The comparison scheme: which levels each field has, and how a pattern is laid out.
+
+A pattern is a row of bytes. Byte 0 is the pair of lists, byte 1 + f is the level of field f, and the rest is padding
+up to whole 64-bit words. Level 0 is always "missing".
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from pipeline.compare import outcomes as o
+from pipeline.storage import Folder
+from pipeline.study import Kind
+
+
+class Level(BaseModel):
+    name: str
+    outcomes: list[int]
+    bands: list[int]  # the frequency bands of the commoner value that it takes in
+    grade: int
+    m: float  # first guesses
+    u: float
+    keeps: list[str] = []
+    often_keeps: list[str] = []
+
+
+class Comparison(BaseModel):
+    field: str
+    kind: Kind
+    comparator: int
+    levels: list[Level]
+    bounds: tuple[float, float, float] = o.NAME_BOUNDS
+    step: float = 1.0  # the unit in which numbers are near
+
+    @property
+    def grades(self) -> np.ndarray:
+        return np.array([level.grade for level in self.levels])
+
+
+class Plan(NamedTuple):
+    """The scheme as the kernels take it; each array has a row for each field."""
+
+    comparator: np.ndarray
+    note_bytes: np.ndarray  # how many bytes of notes precede a value in a packed row
+    bounds: np.ndarray  # three Jaro-Winkler bounds, then the step
+    level_of: np.ndarray  # [field, outcome, band]
+    swap: np.ndarray  # the given and the family name, or -1
+    list_pair: np.ndarray  # [list, list]
+    nicknames: np.ndarray  # sorted; see `aliases.nickname_pairs`
+
+
+class Scheme(BaseModel):
+    lists: list[str]
+    records: list[int]
+    duplicates: list[bool]
+    comparisons: list[Comparison]
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Scheme":
+        return cls.model_validate(folder.read_json("scheme.json"))
+
+    @property
+    def fields(self) -> list[str]:
+        return [comparison.field for comparison in self.comparisons]
+
+    @property
+    def width(self) -> int:
+        return (len(self.comparisons) + 8) // 8 * 8
+
+    @property
+    def list_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        first, second = np.triu_indices(len(self.lists))
+        return first, second
+
+    def pairs(self, records: list[int] | None = None) -> np.ndarray:
+        """The number of record pairs in each pair of lists."""
+        sizes = np.array(records or self.records, dtype=float)
+        first, second = self.list_pairs
+        return np.where(first == second, sizes[first] * (sizes[first] - 1) / 2, sizes[first] * sizes[second])
+
+    @property
+    def can_match(self) -> np.ndarray:
+        first, second = self.list_pairs
+        return (first != second) | np.array(self.duplicates)[first]
+
+    def first_of(self, *kinds: str) -> int | None:
+        return next((f for f, comparison in enumerate(self.comparisons) if comparison.kind in kinds), None)
+
+    @cached_property
+    def plan(self) -> Plan:
+        from pipeline.compare.aliases import nickname_pairs
+
+        level_of = np.ones((len(self.comparisons), o.OUTCOMES, o.BANDS), np.uint8)
+        for f, comparison in enumerate(self.comparisons):
+            for index, level in enumerate(comparison.levels):
+                level_of[f][np.ix_(level.outcomes, level.bands)] = index
+            if comparison.comparator == o.NAME:
+                level_of[f, o.SAME, o.ONE_PART] = level_of[f, o.INITIAL, o.ONE_PART]
+            elif comparison.comparator == o.DATE:
+                level_of[f, o.SAME, [o.ONE_PART, o.TWO_PARTS]] = level_of[f, [o.FITS_ONE_PART, o.FITS_TWO_PARTS], 0]
+        list_pair = np.zeros((len(self.lists),) * 2, np.uint8)
+        list_pair[self.list_pairs] = np.arange(len(self.list_pairs[0]))
+        given, family = self.first_of("given_name"), self.first_of("family_name")
+        names = [c.comparator == o.NAME for c in self.comparisons]
+        swap = (-1, -1) if given is None or family is None or not names[given] else (given, family)
+        return Plan(
+            comparator=np.array([c.comparator for c in self.comparisons]),
+            note_bytes=np.array([(7 if c.kind == "given_name" else 3) if c.comparator == o.NAME else 1 for c in self.comparisons]),
+            bounds=np.array([[*c.bounds, c.step] for c in self.comparisons]),
+            level_of=level_of,
+            swap=np.array(swap),
+            list_pair=np.maximum(list_pair, list_pair.T),
+            nicknames=nickname_pairs(),
+        )

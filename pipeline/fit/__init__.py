@@ -1,0 +1,1 @@
+"""Fit the Fellegi-Sunter model to the pattern counts."""

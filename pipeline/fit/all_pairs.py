@@ -1,0 +1,56 @@
+"""The default fit: exact counts where the rules offered every pair, and the pilot's sample for the rest."""
+
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from pipeline.block.rules import Rule, offered
+from pipeline.compare.counts import Counts
+from pipeline.compare.scheme import Scheme
+from pipeline.compare.stage import Compared, read_counts
+from pipeline.fit import em
+from pipeline.fit.maximise import Sums, maximise
+from pipeline.fit.model import Model
+from pipeline.pilot.stage import Pilot
+from pipeline.storage import Folder
+from pipeline.work import Work
+
+_COUNTED_ROWS, _SAMPLED_ROWS = 40_000, 15_000  # the rounds run on this many rows, whatever the input's size
+_ROUNDS = 120
+_LAST_DRAWS = 100_000
+
+
+def fit_all_pairs(work: Work, rules: list[Rule]) -> em.Fit:
+    """Settle on a bounded stand-in for the counts, then make a last round over all of them."""
+    folder, pilot = work.stages["compare"], Pilot.read(work.stages["pilot"])
+    scheme, partitions = pilot.model.structure.scheme, Compared.read(folder).partitions
+    thin = partial(_thin, folder, scheme, rules, _COUNTED_ROWS // partitions + 1, work.seed)
+    sampled = pilot.counts.where(~offered(pilot.counts.patterns, rules, scheme))
+    counts = Counts.join([*work.map(thin, range(partitions), "thin counts"), sampled.thinned(_SAMPLED_ROWS, work.seed)])
+    visible = em.Visible(matches=rules, relatives=[*rules, *pilot.well_sampled])
+    fit = em.fit(pilot.model, counts, visible, work.seed, _ROUNDS, (0, 6))
+    model = fit.model
+    sums = work.map(partial(_expect_partition, folder, model, visible), range(partitions), "last round")
+    drawer = em.Drawer.of(model, counts, em.rare_classes(model.structure, _LAST_DRAWS), work.seed)
+    drawn, hidden = em.hidden_mass(model, drawer, visible)
+    sums += [_expect(model, sampled, visible), Sums.of(model, drawn, hidden, np.ones(len(drawn)))]
+    return em.Fit(maximise(model.structure, reduce(add, sums)), fit.history)
+
+
+def _counted(folder: Folder, scheme: Scheme, rules: list[Rule], partition: int) -> Counts:
+    counts = read_counts(folder, partition)
+    return counts.where(offered(counts.patterns, rules, scheme))
+
+
+def _thin(folder: Folder, scheme: Scheme, rules: list[Rule], rows: int, seed: int, partition: int) -> Counts:
+    return _counted(folder, scheme, rules, partition).thinned(rows, seed)
+
+
+def _expect(model: Model, counts: Counts, visible: em.Visible) -> Sums:
+    mass = em.seen_mass(model, counts, visible.mark(counts.patterns, model.structure.scheme))
+    return Sums.of(model, counts.patterns, mass, counts.pairs / counts.seen)
+
+
+def _expect_partition(folder: Folder, model: Model, visible: em.Visible, partition: int) -> Sums:
+    return _expect(model, _counted(folder, model.structure.scheme, visible.matches, partition), visible)

@@ -1,0 +1,119 @@
+"""Evaluate, tally and draw agreement patterns under a mixture of classes.
+
+Classes come in two sides, non-matches (0) and matches (1). On each side a field's level may depend on the levels of
+two parent fields; that context and the level itself pick a *cell*, a row of the tables.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.compare.bits_kernel import U
+from pipeline.jit import inline, inner, kernel
+
+
+class Weights(NamedTuple):
+    parents: np.ndarray  # [side, field, 2]: bytes of the pattern
+    offsets: np.ndarray  # [side, field, 2, level]: what each parent's level adds to the cell
+    classes: np.ndarray  # side s has the classes from classes[s] to classes[s + 1]
+    log_p: np.ndarray  # [cell, class]; 0 for the missing level
+    log_tilt: np.ndarray  # [list pair, cell]: added for class 0, whose values differ from list to list
+    log_mix: np.ndarray  # [list pair, class]: its share of its side
+    log_prior: np.ndarray  # [list pair]: the odds of a match
+
+
+@inline
+def _context(weights: Weights, side: int, f: int, patterns: np.ndarray, k: int) -> int:
+    first = patterns[U(k), U(weights.parents[U(side), U(f), 0])]
+    second = patterns[U(k), U(weights.parents[U(side), U(f), 1])]
+    return weights.offsets[U(side), U(f), 0, first] + weights.offsets[U(side), U(f), 1, second]
+
+
+@inner
+def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) -> float:
+    """Return the log likelihood ratio of pattern k, and leave each class's share of its side in `shares`."""
+    group, ratio = patterns[U(k), 0], 0.0
+    for side in range(2):
+        first, end = weights.classes[U(side)], weights.classes[U(side + 1)]
+        for c in range(first, end):
+            shares[U(c)] = weights.log_mix[group, U(c)]
+        for f in range(weights.parents.shape[1]):
+            cell = U(_context(weights, side, f, patterns, k) + patterns[U(k), U(f + 1)])
+            for c in range(first, end):
+                shares[U(c)] += weights.log_p[cell, U(c)]
+            if side == 0:
+                shares[0] += weights.log_tilt[group, cell]
+        top, total = -np.inf, 0.0
+        for c in range(first, end):
+            top = max(top, shares[U(c)])
+        for c in range(first, end):
+            shares[U(c)] = np.exp(shares[U(c)] - top)
+            total += shares[U(c)]
+        for c in range(first, end):
+            shares[U(c)] /= total
+        ratio = top + np.log(total) - ratio
+    return ratio
+
+
+@kernel
+def classify(weights: Weights, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pattern's log likelihood ratio, and its probability of each class."""
+    ratios, posterior = np.empty(len(patterns)), np.empty((len(patterns), weights.classes[2]))
+    shares = np.empty(weights.classes[2])
+    for k in range(len(patterns)):
+        ratios[k] = weigh(weights, patterns, k, shares)
+        odds = np.exp(min(ratios[k] + weights.log_prior[patterns[k, 0]], 600.0))
+        for c in range(len(shares)):
+            posterior[k, c] = shares[c] * (odds if c >= weights.classes[1] else 1.0) / (1 + odds)
+    return ratios, posterior
+
+
+@kernel
+def tally(
+    weights: Weights, patterns: np.ndarray, mass: np.ndarray, unit: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Add up `mass[pattern, class]`, of which one observed pair stands for `unit[pattern]`.
+
+    Returns sums and their variances (last axis) by [cell, class] and, for class 0, by [list pair, cell]; and the sums
+    by [list pair, class].
+    """
+    cells, classes = weights.log_p.shape
+    by_cell, by_group = np.zeros((cells, classes, 2)), np.zeros((len(weights.log_prior), cells, 2))
+    totals = np.zeros((len(weights.log_prior), classes))
+    for k in range(len(patterns)):
+        group = patterns[k, 0]
+        for side in range(2):
+            for c in range(weights.classes[side], weights.classes[side + 1]):
+                pairs = mass[k, c]
+                if pairs < 1e-6:
+                    continue
+                totals[group, c] += pairs
+                for f in range(weights.parents.shape[1]):
+                    cell = U(_context(weights, side, f, patterns, k) + patterns[U(k), U(f + 1)])
+                    by_cell[cell, U(c), 0] += pairs
+                    by_cell[cell, U(c), 1] += pairs * unit[k]
+                    if c == 0:
+                        by_group[group, cell, 0] += pairs
+                        by_group[group, cell, 1] += pairs * unit[k]
+    return by_cell, by_group, totals
+
+
+@kernel
+def draw(
+    weights: Weights, p: np.ndarray, order: np.ndarray, blanks: np.ndarray, classes: np.ndarray, chance: np.ndarray
+) -> np.ndarray:
+    """Draw a pattern of each class in `classes`, with the list pair and the missing fields of a row of `blanks`.
+
+    `order[side]` lists the fields, parents first. `chance[draw, field]` is uniform below 1.
+    """
+    patterns = blanks.copy()
+    for k, c in enumerate(classes):
+        side = np.int64(c >= weights.classes[1])
+        for f in order[side]:
+            if patterns[k, f + 1]:
+                context, level, left = _context(weights, side, f, patterns, k), 0, chance[k, f]
+                while left >= 0:
+                    level += 1
+                    left -= p[U(context + level), U(c)]
+                patterns[k, f + 1] = level
+    return patterns

@@ -1,0 +1,36 @@
+"""Fellegi and Sunter's rule: link above one threshold, reject below another, and review what lies between."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.fit.tails import ODDS, STEP, Tails
+from pipeline.settings import Linkage
+
+_DEFAULT = float(np.log(9))  # review the pairs between 10% and 90%
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Thresholds on the natural log odds of a match: the pair's weight plus the prior of its two lists."""
+
+    link: float
+    review: float
+    is_asked: bool  # the user chose the false-match rate, so only links may join records
+
+
+def error_curves(tails: Tails) -> tuple[np.ndarray, np.ndarray]:
+    """The false-match and missed-match rates if all pairs from each of `ODDS` upwards were linked."""
+    linked, right = (np.cumsum(counts[::-1])[::-1] for counts in (tails.pairs, tails.matches.sum(axis=0)))
+    matches = max(right[0] + tails.blocked_out.sum(), 1e-9)
+    return np.clip((linked - right) / np.maximum(linked, 1), 0, 1), np.clip(1 - right / matches, 0, 1)
+
+
+def set_regions(tails: Tails, asked: Linkage) -> Regions:
+    false, missed = error_curves(tails)
+    link, review = _DEFAULT, -_DEFAULT
+    if asked.false_match_rate:
+        link = float(ODDS[false > asked.false_match_rate].max(initial=ODDS[0]) + STEP)
+    if asked.missed_match_rate:
+        review = float(ODDS[missed <= asked.missed_match_rate].max(initial=ODDS[0]))
+    return Regions(link, min(review, link), asked.false_match_rate is not None)

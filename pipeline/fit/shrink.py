@@ -1,0 +1,25 @@
+"""Estimates of probabilities that follow the data only as far as the data are clear."""
+
+import numpy as np
+
+_DOUBT = 3.0  # a deviation whose squared z-score is this large is half believed
+_TINY = 1e-300
+
+
+def believe(observed: np.ndarray, variance: np.ndarray, expected: np.ndarray, unit: np.ndarray | float) -> np.ndarray:
+    """Move from the expected counts towards the observed ones. A pair that failed to appear would have counted `unit`.
+
+    Unlike a Dirichlet prior this leaves a rare level at its expected size, yet lets a clear excess through in full.
+    """
+    gap = observed - expected
+    noise = _DOUBT * (variance + np.maximum(-gap, 0) * unit) + _TINY
+    return (observed * gap**2 + expected * noise) / (gap**2 + noise)
+
+
+def toward(sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """Return probabilities [..., level, class] from `sums[..., level, class, (count, variance)]` and a guess at them."""
+    observed, variance = sums[..., 0], sums[..., 1]
+    total = observed.sum(axis=-2, keepdims=True) + 1e-9
+    unit = np.maximum(variance.sum(axis=-2, keepdims=True) / total, 1.0)
+    believed = believe(observed, variance, total * guess, unit) + 1e-3 * guess
+    return believed / believed.sum(axis=-2, keepdims=True)

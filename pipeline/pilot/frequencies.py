@@ -1,0 +1,45 @@
+"""How common each value is, and the levels that follow."""
+
+import numpy as np
+
+from pipeline.compare import levels
+from pipeline.compare import outcomes as o
+from pipeline.compare.encode import Column, Frequencies
+from pipeline.compare.scheme import Comparison
+from pipeline.study import Kind
+
+_BAND_RATIO = 3.0  # each band's values are this much commoner than the last's
+_LEAST_BAND = 0.01  # a band with a smaller share of the records joins its neighbour
+_PRIOR_PAIRS = 2000  # the weight of the first guess at chance agreement, which matters in tiny inputs
+
+
+def _step(column: Column) -> float:
+    """The unit in which numbers count as near: a power of ten, a tenth or less of their spread."""
+    numbers = column.numbers[column.index[column.index < len(column.values) - 1]]
+    spread = float(np.subtract(*np.quantile(numbers, [0.9, 0.1]))) if len(numbers) else 0.0
+    step = 10 ** np.floor(np.log10(spread / 20)) if spread else 1.0
+    return float(max(step, 1.0) if np.all(numbers == np.round(numbers)) else step)
+
+
+def describe(
+    field: str, kind: Kind, column: Column, placeholders: np.ndarray, is_whole: bool, as_winkler: bool
+) -> tuple[Comparison, Frequencies]:
+    """`is_whole` says that the column holds all records and not a sample, so that even small counts are exact."""
+    order = np.argsort(column.hashes)
+    hashes, counts = column.hashes[order], np.bincount(column.index, minlength=len(order))[order]
+    present = max(np.count_nonzero(column.index < len(column.values) - 1), 1)
+    usable = (hashes != 0) & (counts > 0) & (column.vague_bands()[order] == 0)
+    counts = counts[usable].astype(float)
+    rarest = 3 if is_whole else 6
+    raw = np.clip(np.floor(np.log(counts / rarest) / np.log(_BAND_RATIO) + 1 + 1e-9), 0, o.FREQUENCY_BANDS - 1).astype(int)
+    held = np.bincount(raw, counts, o.FREQUENCY_BANDS)
+    opens = held > max(_LEAST_BAND * counts.sum(), 20)
+    bands = np.maximum(opens.cumsum() - 1, 0)[raw]
+    size = max(int(opens.sum()), 1)
+    share = (np.bincount(bands, counts, size) + 1) / (counts.sum() + size)
+    agreeing = np.bincount(bands, counts * (counts - 1), size) + _PRIOR_PAIRS * o.COMPARATORS[kind].same_u * share
+    chance = agreeing / (present * (present - 1.0) + _PRIOR_PAIRS)
+    known = Frequencies(np.append(np.uint64(0), hashes[usable][bands > 0]), np.append(0, bands[bands > 0]), placeholders)
+    if as_winkler:
+        return levels.as_winkler(field, kind, float(chance.sum())), known
+    return levels.by_frequency(field, kind, share, chance, _step(column) if kind == "number" else 1.0), known

@@ -1,0 +1,43 @@
+"""A weighted sample of all pairs, in which agreement on any one field is well represented."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.block.rules import Rule, key_maker
+from pipeline.compare import outcomes as o
+from pipeline.compare.counts import Counts
+from pipeline.compare.encode import Column
+from pipeline.compare.scan import scan_blocks
+from pipeline.fit.model import Model
+from pipeline.work import Mapper
+
+_PAIRS_PER_STRATUM = 400_000
+_WELL_SAMPLED = 12  # pairs that one sampled pair may stand for, within the sample of records
+
+
+@dataclass(frozen=True)
+class PairSample:
+    counts: Counts  # weighted to stand for all pairs of the whole input
+    well_sampled: list[Rule]  # the strata that can show how many matches there are
+
+
+def sample_pairs(rows: pa.Array, columns: list[Column], source: np.ndarray, model: Model, map_: Mapper) -> PairSample:
+    """The strata are: agreeing on the most telling field; else on the next; and so on; else on none."""
+    scheme = model.structure.scheme
+    chance = [sum(level.u for level in c.levels if level.grade == o.EQUAL) for c in scheme.comparisons]
+    strata: list[Rule] = [*(((int(f), ""),) for f in np.argsort(chance, kind="stable")), ()]
+    keys = list(map(key_maker(columns), strata))
+    window = max(8, 2 * _PAIRS_PER_STRATUM // max(len(rows), 1))
+    parts = map_(partial(_sample_stratum, rows, keys, model, window), range(len(strata)), "sample pairs")
+    light = [rule for rule, part in zip(strata, parts, strict=True) if part.pairs.sum() <= _WELL_SAMPLED * part.seen.sum()]
+    counts = Counts.join(parts).merged()
+    sampled = scheme.pairs(np.bincount(source, minlength=len(scheme.lists)).tolist())
+    scale = scheme.pairs() / np.maximum(sampled, 1)
+    return PairSample(Counts(counts.patterns, counts.pairs * scale[counts.patterns[:, 0]], counts.seen), light or strata[:1])
+
+
+def _sample_stratum(rows: pa.Array, keys: list[np.ndarray], model: Model, window: int, stratum: int) -> Counts:
+    return scan_blocks(rows, keys[: stratum + 1], model.structure.scheme, model, window=window).counts

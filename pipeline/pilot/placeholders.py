@@ -1,0 +1,41 @@
+"""Find the values that hundreds of records hold in place of "unknown", such as John Doe or 1900-01-01."""
+
+from itertools import combinations
+
+import numpy as np
+
+from pipeline.compare.encode import Column
+
+_LEAST_RECORDS, _LEAST_SAMPLED = 500, 20
+_SPIKE = 20  # times as common as the value that ranks tenth
+_NAMES = ("name", "family_name", "given_name")
+
+
+def _spikes(column: Column, counts: np.ndarray, least: float) -> np.ndarray:
+    """Values that tower over a field whose other values are about equally common."""
+    whole = counts * (column.vague_bands()[:-1] == 0)
+    ranked = np.sort(whole[whole > 0])[::-1]
+    # Where the next values fall away steeply too, the top one is real: the day of a massacre, or Nguyen.
+    is_flat = len(ranked) > 100 and ranked[10] <= 3 * ranked[100] + 5
+    if column.kind not in ("date", "name", "code") or not is_flat:
+        return np.zeros(0, int)
+    return np.flatnonzero(whole >= max(least, _SPIKE * ranked[10]))
+
+
+def find_placeholders(columns: list[Column], scale: float) -> list[np.ndarray]:
+    """Return the placeholders' hashes for each field. One record of the columns stands for `scale` in all."""
+    least = max(_LEAST_RECORDS / scale, _LEAST_SAMPLED)
+    counts = [np.bincount(column.index, minlength=len(column.values))[:-1] for column in columns]
+    found = [set(_spikes(column, held, least).tolist()) for column, held in zip(columns, counts, strict=True)]
+    # Real names and dates combine freely. Two that mostly occur together are one placeholder.
+    for f, g in combinations([f for f, column in enumerate(columns) if column.kind in (*_NAMES, "date")], 2):
+        if columns[f].kind == columns[g].kind:
+            continue
+        for value in np.flatnonzero(counts[f] >= least):
+            together = np.bincount(columns[g].index[columns[f].index == value], minlength=len(counts[g]) + 1)[:-1]
+            by_chance = counts[f][value] * counts[g] / len(columns[f].index)
+            mostly = 2 * together > np.maximum(counts[f][value], counts[g])
+            for partner in np.flatnonzero((together >= least) & mostly & (together > 1.2 * by_chance)):
+                found[f].add(int(value))
+                found[g].add(int(partner))
+    return [column.hashes[sorted(values)] for column, values in zip(columns, found, strict=True)]

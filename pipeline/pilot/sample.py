@@ -1,0 +1,32 @@
+"""A bounded sample of the records, chosen by their ids, so that the order of lists and rows cannot change it."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.compare.counts import mix
+from pipeline.prepare.prepared import Part, Prepared
+from pipeline.storage import Folder
+from pipeline.work import Work
+
+SAMPLE = 120_000
+_LEAST_OF_A_LIST = 3_000
+
+
+def draw_sample(work: Work, prepared: Prepared) -> pa.Table:
+    """Return the `field:` columns and `source`, the list's number, in a random order."""
+    total = sum(prepared.records.values())
+    rates = {name: max(SAMPLE / total, _LEAST_OF_A_LIST / max(size, 1)) for name, size in prepared.records.items()}
+    task = partial(_sample_part, work.stages["prepare"], list(prepared.fields), rates, work.seed)
+    sample = pa.concat_tables(work.map(task, prepared.parts, "sample"))
+    return sample.take(np.argsort(sample["luck"].to_numpy())).drop_columns("luck")
+
+
+def _sample_part(folder: Folder, fields: list[str], rates: dict[str, float], seed: int, part: Part) -> pa.Table:
+    table = folder.read_table(part.file)
+    luck = mix(table["uid"].to_numpy(), np.uint64(seed + 1))
+    chosen = np.flatnonzero(luck / 2**64 <= rates[part.source])
+    columns = {f"field:{name}": table[f"field:{name}"].take(chosen).cast(pa.string()) for name in fields}
+    source = np.full(len(chosen), list(rates).index(part.source), np.uint8)
+    return pa.table({**columns, "source": source, "luck": luck[chosen]})

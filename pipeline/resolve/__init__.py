@@ -1,0 +1,1 @@
+"""Group the records into entities, and measure how wrong the grouping is likely to be."""

@@ -1,0 +1,79 @@
+"""Deal the records and links into buckets, so that no link crosses from one bucket to another."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline import shuffle
+from pipeline.compare.counts import mix
+from pipeline.prepare.prepared import Part
+from pipeline.resolve import components_kernel
+from pipeline.storage import Folder
+
+LARGEST_COMPONENT = 100_000  # records
+_CUTS = (-np.inf, -4.0, -2.0, 0.0, 2.0, 5.0, 10.0, 20.0, 40.0, 1e5)  # log odds; the last spares only reviewers' links
+_SAMPLE = 40_000  # records in bucket 0, from which the prior is learnt
+
+
+def sample_share(records: int) -> float:
+    return min(1.0, _SAMPLE / max(records, 1))
+
+
+@dataclass(frozen=True)
+class Dealer:
+    """Reads `scratch/weighed/N.arrow`, and writes the shuffle `scratch/links` and `scratch/dealt/PART.npz`."""
+
+    prepared: Folder
+    parts: list[Part]
+    scratch: Folder
+    link_files: int
+    buckets: int
+    seed: int
+    largest: int = LARGEST_COMPONENT
+
+    def __call__(self, _: object) -> tuple[int, int]:
+        """Return how many records lay in oversize components, and how many links were cut to part them."""
+        starts = np.cumsum([0, *(part.rows for part in self.parts)])
+        root, oversize = self._components(int(starts[-1]))
+        # A component is named by its least uid, which no order of the rows can change.
+        name = np.full(len(root), np.iinfo(np.uint64).max, np.uint64)
+        for part, start in zip(self.parts, starts, strict=False):
+            uid = self.prepared.read_table(part.file, ["uid"])["uid"].to_numpy()
+            np.minimum.at(name, root[start : start + part.rows], uid)
+        for number, (start, end) in enumerate(zip(starts[:-1], starts[1:], strict=True)):
+            component = name[root[start:end]]
+            self.scratch.write_arrays(f"dealt/{number}.npz", {"component": component, "bucket": self._bucket(component, len(root))})
+        cut = 0
+        for number, (links, a, b, _odds) in enumerate(self._links()):
+            bucket = np.where(root[a] == root[b], self._bucket(name[root[a]], len(root)), -1)
+            cut += int((bucket < 0).sum())
+            shuffle.send(self.scratch / "links", number, links.schema, shuffle.split(links, bucket, self.buckets))
+        return oversize, cut
+
+    def _links(self) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray, np.ndarray]]:
+        for number in range(self.link_files):
+            links = self.scratch.read_table(f"weighed/{number}.arrow")
+            yield links, *(links[name].to_numpy() for name in ("a", "b", "odds"))
+
+    def _components(self, records: int) -> tuple[np.ndarray, int]:
+        """Each record's root. An oversize component is found again without its weakest links, until it fits."""
+        root = np.arange(records, dtype=np.int32 if records < 2**31 else np.int64)
+        is_open, oversize = np.ones(records, bool), 0
+        for cut in _CUTS:
+            for _, a, b, odds in self._links():
+                used = is_open[a] & is_open[b] & (odds >= cut)
+                components_kernel.join(root, a[used], b[used])
+            components_kernel.flatten(root)
+            is_open = (np.bincount(root) > self.largest)[root]
+            if not is_open.any() or cut == _CUTS[-1]:
+                break
+            oversize = max(oversize, int(is_open.sum()))
+            root[is_open] = np.flatnonzero(is_open)
+        return root, oversize
+
+    def _bucket(self, component: np.ndarray, records: int) -> np.ndarray:
+        luck = (mix(component, np.uint64(self.seed + 2)) >> np.uint64(11)) / 2**53
+        share = sample_share(records)
+        return np.where(luck < share, 0, 1 + (luck - share) / max(1 - share, 1e-9) * (self.buckets - 1)).astype(np.int32)

@@ -1,0 +1,173 @@
+"""The resolve stage.
+
+Beside the published entities and links it leaves, for each bucket, `groups/N.arrow` (each record's `position`,
+`source`, `entity` and strata, where an entity is the row of its first record) and `groups/N.npz` (see `Grouping`).
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel
+
+from pipeline import shuffle
+from pipeline.block.blocks import Blocks, rows_file
+from pipeline.compare.counts import patterns_from_arrow
+from pipeline.compare.stage import Compared
+from pipeline.fit.describe import level_shares
+from pipeline.fit.model import MATCH, NON_MATCH, Model
+from pipeline.fit.regions import Regions
+from pipeline.fit.stage import Fitted
+from pipeline.prepare.prepared import Part, Prepared
+from pipeline.resolve.bucket import Bucket
+from pipeline.resolve.components import Dealer, sample_share
+from pipeline.resolve.errors import Tally, tally
+from pipeline.resolve.evidence_kernel import Judge, Prior
+from pipeline.resolve.outputs import entities_table, links_table, write_parquet
+from pipeline.resolve.prior import first_prior, learn_prior, pair_odds
+from pipeline.storage import Folder
+from pipeline.study import Study
+from pipeline.work import Work
+
+DRAWS = 32
+_PRIOR_ROUNDS, _PRIOR_DRAWS = 3, 4
+_BYTES_PER_RECORD = 100  # beside its packed row
+_INVISIBLE = (
+    "The missed-match rate assumes that matches whose records share almost nothing are no commoner than the fitted "
+    "model implies from the matches that can be seen. No method can check that without labels."
+)
+
+
+class Resolved(BaseModel):
+    buckets: int
+    unseen: list[float]  # [list pair]: the expected matches that are together in no draw
+    matches: list[float]  # [list pair]
+    false_pairs: float
+    missed_pairs: float  # among those that the draws can see
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Resolved":
+        return cls.model_validate(folder.read_json("resolved.json"))
+
+
+@dataclass(frozen=True)
+class _Resolver:
+    folder: Folder
+    scratch: Folder
+    parts: int
+    link_files: int
+    model: Model
+    regions: Regions
+    prior: Prior
+    seed: int
+
+    def _judge(self, prior: Prior) -> Judge:
+        scheme = self.model.structure.scheme
+        strength = np.zeros((scheme.width, max(len(comparison.levels) for comparison in scheme.comparisons)))
+        for f, (m, u) in enumerate(zip(level_shares(self.model, MATCH), level_shares(self.model, NON_MATCH), strict=True)):
+            strength[1 + f, 1 : len(m)] = m[1:] / u[1:]
+        return Judge(scheme.plan, self.model.weights, prior, strength)
+
+    def learn(self, number: int) -> Prior:
+        bucket, scheme, prior = Bucket.receive(self.scratch, self.parts, self.link_files, number), self.model.structure.scheme, self.prior
+        for _ in range(_PRIOR_ROUNDS):
+            grouping = bucket.group(self._judge(prior), -np.inf, _PRIOR_DRAWS, 1, self.seed)
+            scale = sum(scheme.records) / max(len(bucket.records), 1)
+            prior = learn_prior(scheme, bucket.source, [grouping.drawn(draw) for draw in range(_PRIOR_DRAWS)], scale)
+        return prior
+
+    def resolve(self, number: int) -> Tally:
+        bucket, scheme = Bucket.receive(self.scratch, self.parts, self.link_files, number), self.model.structure.scheme
+        spacing = int(np.clip(150_000 / max(sum(scheme.records), 1), 1, 12))  # small inputs can afford longer chains
+        link_above = self.regions.link if self.regions.is_asked else -np.inf
+        grouping = bucket.group(self._judge(self.prior), link_above, DRAWS, spacing, self.seed)
+        write_parquet(self.folder, f"publish/entities.parquet/part-{number}.parquet", entities_table(bucket, grouping, scheme))
+        write_parquet(self.folder, f"publish/links.parquet/part-{number}.parquet", links_table(bucket, grouping, scheme, self.regions))
+        groups = bucket.records.drop_columns(["component", "row", "record_id"]).append_column("entity", pa.array(grouping.entity))
+        self.folder.write_table(f"groups/{number}.arrow", groups)
+        self.folder.write_arrays(f"groups/{number}.npz", {"doubtful": grouping.doubtful, "draws": grouping.draws})
+        return tally(grouping)
+
+
+def inputs(study: Study) -> Any:
+    return None
+
+
+def run(work: Work) -> None:
+    prepared, blocks, fitted = Prepared.read(work.stages["prepare"]), Blocks.read(work.stages["block"]), Fitted.read(work.stages)
+    scheme, link_files = fitted.model.structure.scheme, Compared.read(fitted.kept).tasks
+    records, matches = sum(scheme.records), fitted.matches + fitted.blocked_out
+    prior = first_prior(scheme, matches)
+    # Less likely pairs are left out of the draws, and counted among the unseen matches instead.
+    least = np.log(np.clip(records / 3e7, 1e-3, 1e-2))
+    least_weight = least - np.maximum(pair_odds(prior)[scheme.list_pairs], fitted.model.weights.log_prior)
+    kept = sum(work.map(partial(_weigh, fitted.kept, work.scratch, fitted.model, least_weight), range(link_files), "weigh links"))
+    size = blocks.size + _BYTES_PER_RECORD * records
+    buckets = 1 if sample_share(records) == 1 else 1 + shuffle.count_buckets(size, work)
+    dealer = Dealer(work.stages["prepare"], prepared.parts, work.scratch, link_files, buckets, work.seed)
+    [(oversize, cut)] = work.map(dealer, [None], "find components")
+    if oversize:
+        work.warnings.append(
+            f"Links chained {oversize:,} records into groups too large to weigh whole, so the {cut:,} weakest were cut. "
+            "The fields may be too weak to tell these people apart."
+        )
+    send = partial(_send_part, work.stages, work.scratch, blocks, scheme.lists, buckets)
+    work.map(send, list(enumerate(prepared.parts)), "gather records")
+    resolver = _Resolver(work.folder, work.scratch, blocks.parts, link_files, fitted.model, fitted.regions, prior, work.seed)
+    [prior] = work.map(resolver.learn, [0], "learn overlaps")
+    total = reduce(add, work.map(replace(resolver, prior=prior).resolve, range(buckets)[::-1], "resolve"))
+    _summarise(work, total, np.maximum(matches - kept, 0), matches, buckets)
+
+
+def _weigh(kept: Folder, scratch: Folder, model: Model, least_weight: np.ndarray, number: int) -> np.ndarray:
+    """Pass on the pairs that the final model finds plausible. Return the matches expected among them by list pair."""
+    pairs = kept.read_table(f"pairs/{number}.arrow")
+    patterns = patterns_from_arrow(pairs["pattern"])
+    weight, group = model.classify(patterns)[0], patterns[:, 0]
+    rows = np.flatnonzero(weight >= least_weight[group])
+    odds = weight[rows] + model.weights.log_prior[group[rows]]
+    scratch.write_table(f"weighed/{number}.arrow", pairs.take(rows).append_column("weight", pa.array(weight[rows])).append_column("odds", pa.array(odds)))
+    return np.bincount(group[rows], 1 / (1 + np.exp(-odds)), len(least_weight))
+
+
+def _send_part(stages: dict[str, Folder], scratch: Folder, blocks: Blocks, lists: list[str], buckets: int, item: tuple[int, Part]) -> None:
+    number, part = item
+    records, dealt = stages["prepare"].read_table(part.file), scratch.read_arrays(f"dealt/{number}.npz")
+    carried = ["uid", "record_id", *(name for name in records.column_names if name.startswith("stratum:"))]
+    table = pa.table(
+        {
+            "position": np.arange(blocks.starts[number], blocks.starts[number + 1]),
+            "component": dealt["component"],
+            "source": np.full(part.rows, lists.index(part.source), np.int8),
+            "row": stages["block"].read_table(rows_file(number), ["row"])["row"],
+            **{name: records[name] for name in carried},
+        }
+    )
+    shuffle.send(scratch / "records", number, table.schema, shuffle.split(table, dealt["bucket"], buckets))
+
+
+def _summarise(work: Work, total: Tally, left_out: np.ndarray, matches: np.ndarray, buckets: int) -> None:
+    """`left_out` are the matches expected outside the kept links. Some are joined all the same, through a third record."""
+    unseen = left_out * max(1 - max(total.true - total.offered, 0) / max(left_out.sum(), 1e-9), 0)
+    resolved = Resolved(
+        buckets=buckets,
+        unseen=unseen.tolist(),
+        matches=matches.tolist(),
+        false_pairs=total.linked - total.right,
+        missed_pairs=total.true - total.right,
+    )
+    work.folder.write_json("resolved.json", resolved.model_dump())
+    true = total.true + unseen.sum()
+    linkage = {
+        "false_match_rate": resolved.false_pairs / max(total.linked, 1),
+        "missed_match_rate": (true - total.right) / max(true, 1),
+        "linked_pairs": total.linked,
+        "expected_matches": true,
+        "unseen_matches": unseen.sum(),
+        "entity_sizes": total.sizes.tolist(),
+        "assumption": _INVISIBLE,
+    }
+    work.folder.write_json("summary.json", {"entities": total.entities, "linkage": linkage})
