@@ -13,7 +13,7 @@ from prefect.context import FlowRunContext
 from prefect.runtime import flow_run, task_run
 
 from flows.artifacts import Artifact, artifacts_of, cluster_artifact
-from pipeline.errors import only_safe_errors
+from pipeline.errors import LinkcountError, only_safe_errors
 from pipeline.stages import Job
 
 SECONDS_BETWEEN_UPDATES = 2
@@ -70,9 +70,12 @@ class Monitor:
             if warning not in known:
                 logger.warning("%s", warning)
         show(100.0, f"{name}: finished")
-        with only_safe_errors():
-            for artifact in artifacts_of(name, self.job):
-                self.create(artifact, task)
+        try:
+            with only_safe_errors():
+                for artifact in artifacts_of(name, self.job):
+                    self.create(artifact, task)
+        except LinkcountError as error:  # a picture is no reason to lose a result
+            logger.warning("This stage's artifacts could not be drawn. %s", error)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 OPTIONS = {"nogil": True, "error_model": "numpy"}
 
@@ -46,7 +47,9 @@ class _Cache(FunctionCache):
         return *super()._index_key(signature, codegen), hashlib.sha256("\n".join(used).encode()).hexdigest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        loaded = super().load_overload(signature, context)
+        # Numba would first load its whole compiler, for half a second. Compiled code needs only its runtime.
+        rtsys.initialize(context)
+        loaded = self._load_overload(signature, context)
         if loaded is None:
             _say_once("Compiling for this machine, which takes about half a minute and happens once.")
         return loaded

@@ -77,8 +77,10 @@ def _lease(turns: Folder, busy: str) -> Iterator[Lock]:
         if last and _is_alive(turns.read_json(str(last))):
             raise BusyError(busy)
         lease.write(mode="create")
-    except (FileExistsError, FileNotFoundError):  # another run was quicker
-        raise BusyError(busy) from None
+    except OSError:
+        if _last_turn(turns) > last:  # another run was quicker
+            raise BusyError(busy) from None
+        raise
     lease.confirm()
     turns.remove(str(last))
     done = threading.Event()

@@ -48,6 +48,11 @@ class Tools:
         return inherited | {"PATH": path, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | settings
 
     @staticmethod
+    def rigged(**faults):
+        """Settings that load rig/sitecustomize.py into a process and its children."""
+        return {"PYTHONPATH": str(Path(__file__).with_name("rig"))} | {name: str(faults[name]) for name in faults}
+
+    @staticmethod
     def linkcount(*arguments, status=0, env=None):
         command = [Tools.find("linkcount"), *map(str, arguments)]
         result = subprocess.run(
@@ -124,6 +129,11 @@ class Tools:
     def history(query):
         with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"], "prefect.db"), timeout=30)) as database:
             return database.execute(query).fetchall()
+
+    @staticmethod
+    def temporary_files(folder):
+        files = [path for path in Path(folder).rglob("*") if path.is_file()]
+        return [path for path in files if path.suffix == ".tmp" or "tmp" in path.relative_to(folder).parts]
 
     @staticmethod
     def compose(**variables):

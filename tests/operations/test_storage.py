@@ -4,6 +4,8 @@ import os
 import stat
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import numpy as np
 import pyarrow as pa
@@ -73,8 +75,24 @@ def test_a_silent_lease_is_taken_over_and_its_holder_finds_out(s3, monkeypatch):
             second.confirm()
             with pytest.raises(LinkcountError, match="took over"):
                 first.confirm()
-            with pytest.raises(FileExistsError):  # what settles a race between two takers
-                second.write(mode="create")
+
+
+@pytest.mark.slow
+def test_of_many_who_race_for_a_lease_one_gets_it(s3):
+    start, tried = Barrier(6), Barrier(6)
+
+    def race(_):
+        start.wait()
+        try:
+            with lock.locked(Folder("s3://linkcount/race"), ".lock", "busy"):
+                tried.wait(30)
+                return "won"
+        except BusyError:
+            tried.wait(30)
+            return "lost"
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(race, range(6))) == ["lost"] * 5 + ["won"]
 
 
 def test_pruning_keeps_the_newest_good_runs_and_the_users_files(folder):

@@ -1,0 +1,101 @@
+"""A separately started Dask cluster, and processes that die."""
+
+import os
+import shutil
+import signal
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from flows.run import run
+from pipeline.errors import InputError
+from pipeline.stages import STAGES
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("cluster")
+
+
+@contextmanager
+def workers(tools, scheduler, folder, count, env):
+    command = ["dask", "worker", scheduler, "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
+    with tools.started([*command, f"--nworkers={count}", "--nthreads=1"], folder / "log", env, cwd=folder):
+        yield
+
+
+@pytest.fixture(scope="module")
+def scheduler(tools, folder):
+    [port] = tools.free_ports(1)
+    command = ["dask", "scheduler", "--host=127.0.0.1", f"--port={port}", "--dashboard-address=127.0.0.1:0"]
+    address = f"tcp://127.0.0.1:{port}"
+    with (
+        tools.started([*command, "--no-dashboard"], folder / "log"),
+        workers(tools, address, folder, 2, tools.rigged(KILL_ONCE=folder / "fuse")),
+    ):
+        tools.until(lambda: tools.answers(port))
+        yield address
+
+
+def test_a_killed_worker_changes_nothing(study, undisturbed, scheduler, folder, tmp_path, tools):
+    (folder / "fuse").touch()
+    summary = run(study, tmp_path, scheduler=scheduler, workers=2, prefect=False)
+    assert not (folder / "fuse").exists(), "no worker was killed"
+    assert tools.entities(tmp_path) == tools.entities(undisturbed)
+    assert summary["pairs_compared"] == tools.summary(undisturbed)["pairs_compared"]
+    assert tools.temporary_files(tmp_path) == []
+
+
+def test_paths_that_workers_cannot_see_fail_at_the_start(own_study, scheduler, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    here = "/proc/self/cwd"  # another folder in each process
+    with pytest.raises(InputError, match="cannot read and write"):
+        run(own_study, f"{here}/out", scheduler=scheduler, prefect=False)
+    with pytest.raises(InputError, match="cannot see"):
+        run(f"{here}/lists/study.toml", tmp_path / "out", scheduler=scheduler, prefect=False)
+    assert list(tmp_path.glob("out/stages/*-*")) == []
+
+
+def test_a_worker_with_other_code_fails_at_the_start(study, scheduler, tmp_path, tools):
+    shutil.copytree(tools.root / "pipeline", tmp_path / "other/pipeline", ignore=shutil.ignore_patterns("__pycache__"))
+    with open(tmp_path / "other/pipeline/work.py", "a") as file:
+        file.write("# another version\n")
+    with (
+        workers(tools, scheduler, tmp_path, 1, {"PYTHONPATH": str(tmp_path / "other")}),
+        pytest.raises(InputError, match=r"has linkcount .* Install the same versions"),
+    ):
+        run(study, tmp_path / "out", scheduler=scheduler, workers=3, prefect=False)
+
+
+def test_a_killed_run_cleans_up_is_recorded_and_resumes(study, undisturbed, tmp_path, tools):
+    out, fuse = tmp_path / "out", tmp_path / "fuse"
+    fuse.touch()
+    tools.linkcount("run", study, "--out", out, status=-signal.SIGKILL, env=tools.rigged(KILL_ONCE=fuse))
+    tools.until(lambda: not list(out.glob("stages/**/compare-*")))
+    assert tools.temporary_files(out) == []
+    state = f"SELECT state_type FROM flow_run WHERE parameters LIKE '%{out}%'"
+    tools.until(lambda: tools.history(state) == [("CRASHED",)])
+
+    summary = run(study, out, prefect=False)
+    assert summary["reused"] == list(STAGES)[: list(STAGES).index("compare")]
+    assert tools.entities(out) == tools.entities(undisturbed)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+def test_an_interrupted_run_leaves_no_process_and_no_temporary_file(study, undisturbed, tmp_path, tools, number):
+    out, brake = tmp_path / "out", tmp_path / "brake"
+    brake.touch()
+    command = ["linkcount", "run", study, "--out", out, "--scratch", tmp_path / "scratch"]
+    with tools.started(command, tmp_path / "log", tools.rigged(STALL_WHILE=brake)) as process:
+        tools.until(brake.read_text)
+        children = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, number)
+        assert process.wait(60) == 128 + number
+    assert len(children) > 0
+    assert [child for child in children if child.is_running()] == []
+    assert tools.temporary_files(out) == list((tmp_path / "scratch").rglob("*")) == []
+    assert "Traceback" not in (tmp_path / "log").read_text()
+    assert tools.history(f"SELECT state_type FROM flow_run WHERE parameters LIKE '%{out}%'") == [("CRASHED",)]
