@@ -30,7 +30,7 @@ class Delimited(Lines):
         super().__init__(file, source)
         top, whole = self._top()
         lines = io.StringIO(top, newline="").readlines()
-        sample = "".join(line[:2_000].rstrip("\r\n") + "\n" for line in lines[:40])
+        sample = "".join(line[:2_000].rstrip("\r\n") + "\n" for line in lines[:40]).replace("\0", " ")
         dialect = clevercsv.Detector().detect(sample, delimiters=list(source.separator or ",;\t|^~"))
         self.separator = source.separator or (dialect and dialect.delimiter) or ","
         self.escape = "\\" if dialect and dialect.escapechar == "\\" else None

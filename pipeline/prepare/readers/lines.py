@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import IO
 
 from pipeline.errors import InputError
@@ -69,18 +69,21 @@ class Lines(Reader):
         """Yield blocks of whole rows, each with the number of its first row and its count of rows."""
         rest, skip = b"", 0 if span.start else self.above
         row = 1 + (span.rows_before if span.start else rows_above)
-        for piece in self._decoded(span, size):
-            data, skip = self._tidy(rest + piece[skip:]), max(0, skip - len(piece))
+        for piece in chain(self._decoded(span, size), [None]):
+            if piece is not None:
+                data, skip = self._tidy(rest + piece[skip:]), max(0, skip - len(piece))
+            else:  # the last row may lack its line end, or be followed by the end mark of DOS
+                data = rest.rstrip(b"\x1a")
+                data += b"\n" * (data[-1:] not in b"\n")
+            if piece is not None and len(data) < size / 2:
+                rest = data
+                continue
             count, _, end, _, stray = self._scan(data)
-            if stray >= 0 or len(data) - end > MAX_ROW_BYTES:
+            if stray >= 0 or len(data) - end > (0 if piece is None else MAX_ROW_BYTES):
                 raise self._unclosed(row + (stray if stray >= 0 else count))
             if end:
                 yield data[:end], row, count
             rest, row = data[end:], row + count
-        if rest := rest.rstrip(b"\x1a"):
-            if self._scan(rest)[3]:
-                raise self._unclosed(row)
-            yield rest + b"\n", row, 1
 
     def _unclosed(self, row: int) -> InputError:
         return InputError(

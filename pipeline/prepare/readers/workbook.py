@@ -36,12 +36,12 @@ class Workbook(Reader):
 
         try:
             with self.file.open() as stream:
-                book = calamine.load_workbook(io.BytesIO(stream.read()), load_merged_cells=False)
+                book = calamine.load_workbook(io.BytesIO(stream.read()))
             if chosen and chosen not in book.sheet_names:
                 raise InputError(f"{self.file} has no sheet {chosen!r}.{suggestion(chosen, book.sheet_names)}")
             shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
             for name in [chosen] if chosen else shown:
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 check_width(sheet.width, self.file)
                 rows = sheet.iter_rows() if sheet.start else []
                 yield name, ([cell_as_text(cell) or "" for cell in row] for row in rows)
