@@ -12,6 +12,7 @@ import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import psutil
 import pyarrow.parquet as pq
 import pytest
@@ -142,6 +143,40 @@ class Tools:
         environment = {"PATH": os.environ["PATH"], **variables}
         result = subprocess.run([*command, "--format", "json"], env=environment, capture_output=True, text=True)
         return json.loads(result.stdout) if result.returncode == 0 else result
+
+
+class Api:
+    """A Prefect server, through its REST interface."""
+
+    def __init__(self, url, login):
+        self.url, self.login = url, login
+
+    def call(self, path, method="POST", **body):
+        auth = tuple(self.login.split(":"))
+        response = httpx.request(method, f"{self.url}/api/{path}", json=body, auth=auth, trust_env=False, timeout=30)
+        return response.raise_for_status().json()
+
+    def trigger(self, deployment, **parameters):
+        """Ask for a run now, as the UI's button does."""
+        found = self.call(f"deployments/name/linkcount/{deployment}", "GET")
+        return self.call(
+            f"deployments/{found['id']}/create_flow_run", parameters=parameters, state={"type": "SCHEDULED"}
+        )["id"]
+
+    def cancel(self, run):
+        self.call(f"flow_runs/{run}/set_state", state={"type": "CANCELLING"})
+
+    def ending(self, run):
+        """Wait for a run's final state."""
+
+        def final():
+            state = self.call(f"flow_runs/{run}", "GET")["state"]
+            return state["type"] in ("COMPLETED", "FAILED", "CANCELLED", "CRASHED") and state
+
+        return Tools.until(final, pause=0.5)
+
+
+Tools.Api = Api
 
 
 @pytest.fixture(scope="session")

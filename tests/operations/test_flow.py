@@ -7,6 +7,7 @@ import socket
 from importlib import import_module
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 
@@ -108,8 +109,6 @@ def test_a_passing_fault_is_retried_and_a_librarys_message_is_withheld(study, tm
 
 @pytest.mark.slow
 def test_the_server_wants_its_password_and_a_configured_one_is_used(study, undisturbed, tmp_path, tools):
-    import httpx
-
     with launched() as server:
         server.wait_until_ready()
         assert httpx.post(f"{server.url}/api/flow_runs/filter", trust_env=False).status_code == 401

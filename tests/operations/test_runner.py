@@ -110,7 +110,9 @@ def test_a_crash_while_outputs_are_replaced_is_completed_by_the_next_run(study, 
 
 
 def test_a_list_that_changes_while_it_is_read_is_not_kept(own_study, tmp_path, monkeypatch):
-    def read_during_a_delivery(work, prepare=import_module(STAGES["prepare"]).run):
+    prepare = import_module(STAGES["prepare"]).run
+
+    def read_during_a_delivery(work):
         prepare(work)
         with open(next(iter(work.study.lists.values())).path, "a") as file:
             file.write("\n")
