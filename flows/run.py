@@ -5,6 +5,7 @@ from typing import Any
 
 from flows.options import Options, Place
 from flows.server.connect import speculate
+from flows.startup import spare_pandas
 from pipeline.errors import only_safe_errors
 
 
@@ -29,6 +30,7 @@ def run(
     options = Options(workers, memory, scheduler, scratch, previous, seed, dashboard)
     # The server starts first, and loads on another core while this process imports the rest.
     with only_safe_errors(), speculate() if prefect else nullcontext() as server:
+        spare_pandas()
         from flows.job import open_job
         from pipeline.publish import publish
         from pipeline.stages import STAGES

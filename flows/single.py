@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any
 
 from prefect import flow, get_client
@@ -39,6 +40,8 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
 
     with ExitStack() as stack:
         if server and not configured_url():
+            for module in ("prefect.flow_engine", "prefect.task_engine", *STAGES.values()):
+                import_module(module)  # needed soon, and the server is still loading
             stack.enter_context(connected(server))
             stack.callback(lambda: _finish_recording(server, outcome.get("id"), min(len(job.folders) + 1, len(STAGES))))
         else:

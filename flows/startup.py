@@ -1,5 +1,6 @@
 """Settings for a process that is ours alone. A notebook that calls the Python functions keeps its own."""
 
+import atexit
 import gc
 import os
 import signal
@@ -8,8 +9,32 @@ import sys
 ONE_THREAD_EACH = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
+_tuned = False
+
+
 def tune_process() -> None:
+    global _tuned
+    _tuned = True
+    atexit.register(gc.freeze)  # spares the interpreter a last search for garbage
     os.environ.update(ONE_THREAD_EACH)  # Dask's tasks are the parallelism
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")  # an S3 client without keys would go looking for some
     gc.set_threshold(200_000, 20, 100)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
+
+
+def spare_pandas() -> None:
+    """Arrow imports pandas once, for a third of a second, to ask if a value is a Series. A command has none."""
+    import pyarrow as pa
+
+    if _tuned and "pandas" not in sys.modules:
+        sys.meta_path.insert(0, finder := _NoPandas())
+        try:
+            pa.array([])
+        finally:
+            sys.meta_path.remove(finder)
+
+
+class _NoPandas:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)

@@ -1,6 +1,7 @@
 """The server's process: Prefect's own application on an inherited socket, for as long as standard input is open."""
 
 import asyncio
+import fcntl
 import gc
 import os
 import socket
@@ -10,17 +11,17 @@ import threading
 import zlib
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
-started = threading.Event()
+loaded = threading.Event()
 stop = threading.Event()
 
 
 def _follow_parent() -> None:
+    """Each line from the parent names the flow run that is under way, if any."""
     flow_run = ""
     for line in sys.stdin:
         flow_run = line.strip()
-    if not started.is_set():
+    if not loaded.is_set():
         os._exit(0)
     try:
         if flow_run:
@@ -35,8 +36,6 @@ def _follow_parent() -> None:
 
 async def _migrate() -> None:
     """Bring the database up to date. Finding it so costs Alembic a second, so SQLite's own header remembers it."""
-    import fcntl
-
     import prefect
     from prefect.server.database import provide_database_interface
 
@@ -55,22 +54,25 @@ async def _migrate() -> None:
 
 async def _serve(listener: socket.socket) -> None:
     import uvicorn
+    from prefect.server.api.collections import KNOWN_VIEWS
     from prefect.server.api.server import create_app
 
-    started.set()  # from here on, stop in good order
+    KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))  # some UI pages fetch these from GitHub; Prefect ships copies
+    loaded.set()  # from here on the database is open, so stop in good order
     await _migrate()
-    server: Any = uvicorn.Server(uvicorn.Config(create_app(), log_level="warning", timeout_graceful_shutdown=2))
-    serving = asyncio.create_task(server.serve([listener]))
-    while not (server.started or serving.done()):
-        await asyncio.sleep(0.01)
-    gc.freeze()
-    gc.enable()
-    if server.started:
+    app = create_app()
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="warning"))
+    async with app.router.lifespan_context(app):  # leaving it writes the last events, without uvicorn's pauses
+        serving = asyncio.create_task(server.serve([listener]))
+        serving.add_done_callback(lambda _: stop.set())
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
         with suppress(BrokenPipeError):
             print("ready", flush=True)
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe any more
-        threading.Thread(target=lambda: stop.wait() and setattr(server, "should_exit", True), daemon=True).start()
-    await serving
+        await asyncio.to_thread(stop.wait)
+    os._exit(0)  # everything is written, and unloading Prefect takes a noticeable time
 
 
 if __name__ == "__main__":
@@ -78,4 +80,3 @@ if __name__ == "__main__":
     os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
     threading.Thread(target=_follow_parent, daemon=True).start()
     asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1]))))
-    os._exit(0)  # everything is written, and unloading Prefect takes a noticeable time
