@@ -122,7 +122,14 @@ def test_saving_a_file_another_way_changes_no_made_id(prepare, write):
 
 @pytest.mark.parametrize(
     ("encoding", "names"),
-    [("cp1251", ["Иван Петров", "Мария Ошкун"]), ("cp1256", ["محمد علي", "فاطمة حسن"]), ("cp1252", ["Müller", "Weiß"])],
+    [
+        ("cp1251", ["Иван Петров", "Мария Ошкун"]),
+        ("cp1256", ["محمد علي", "فاطمة حسن"]),
+        ("cp1252", ["Müller", "Weiß"]),
+        ("cp1252", ["JOSÉ MARÍA MUÑOZ", "ÁNGEL PEÑA HERNÁNDEZ"]),
+        ("cp1250", ["MICHAŁ WAŁĘSA", "GRAŻYNA ŚWIĄTEK"]),
+        ("gbk", ["王小明", "张伟"]),
+    ],
 )
 def test_the_encoding_is_found_from_words_far_down_the_file(prepare, write, encoding, names):
     content = "rec_id,name\n" + "".join(f"{at},{'Smith' * 50}\n" for at in range(5_000))

@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline.prepare.anchors import KEY_KINDS, anchor_keys, anchor_pairs
 from pipeline.prepare.codings import learn_coding
-from pipeline.prepare.headings import heading_key
+from pipeline.prepare.headings import heading_key, meaning
 from pipeline.prepare.infer.candidate import Candidate, Group
 from pipeline.prepare.infer.kinds import CODES, FEW, NAMES, PLACES
 from pipeline.prepare.normalise import NAME_KINDS
@@ -74,6 +74,9 @@ def _by_heading(one: Candidate, other: Candidate) -> float:
         return 0
     if one.concept in ("national_id", "place", "district", "region") and not one.overlap(other):
         return 0  # a passport is no social security number
+    guessed = one.concept in NAMES and not (meaning(one.heading).concept and meaning(other.heading).concept)
+    if guessed and min(one.filled, other.filled) > 100 and not one.overlap(other):
+        return 0
     if one.qualifiers == other.qualifiers:
         return 2 + one.overlap(other)
     # `date` may be `birth_date`, but `name` is not `mother_name`.

@@ -102,8 +102,6 @@ def _describe_list(sample: Sample) -> str:
         facts.append(f"it is on sheet {choices['sheet']!r}")
     if (row := choices.get("header_row", 1)) != 1:
         facts.append(f"its header is row {row}" if row else "it has no header")
-    if choices.get("encoding", "utf-8") != "utf-8":
-        facts.append(f"its encoding seems to be {choices['encoding']}")
     return f"List {sample.name!r}: {'; '.join(facts)}."
 
 

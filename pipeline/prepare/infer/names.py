@@ -99,7 +99,7 @@ def _from_values(columns: list[Candidate], sex: Candidate | None) -> dict[Candid
     if given and _givenness(given, sex) > TELLING / 2:
         found[given] = "given_name"
     others = [column for column in short if column not in found]
-    family = max(others, key=lambda column: _known(column, "family") * column.distinct**0.5, default=None)
+    family = max(others, key=lambda column: (_known(column, "family") + 0.05) * column.distinct**0.5, default=None)
     if family and (_known(family, "family") > TELLING or (found and 2 * family.distinct > given.distinct)):  # type: ignore[union-attr]
         found[family] = "family_name"
     if len(found) < 2 and (whole := next(filter(_is_whole, columns), None)):

@@ -8,13 +8,13 @@ from typing import IO
 
 from pipeline.errors import InputError
 from pipeline.prepare.readers.base import Reader, Span
+from pipeline.prepare.readers.encoding import detect_encoding
 from pipeline.prepare.readers.files import File
 from pipeline.study import Source
 from pipeline.work import Mapper
 
 MAX_ROW_BYTES = 2**24
 TOP_BYTES = 2**20
-_WORD_BEYOND_ASCII = re.compile(rb"(?<![\x40-\xff])[\x40-\x7f]{0,30}[\x80-\xff][\x30-\x39\x40-\xff]*")
 
 Scan = tuple[int, int, int, bool, int]  # see `scan_rows`
 
@@ -24,7 +24,7 @@ class Lines(Reader):
 
     def __init__(self, file: File, source: Source) -> None:
         self.file = file
-        self.encoding = source.encoding or _detect_encoding(file)
+        self.encoding = source.encoding or detect_encoding(file)
         self.choices = {"encoding": self.encoding}
         try:
             self.codec = codecs.lookup(self.encoding).name
@@ -126,27 +126,3 @@ def _next_line(stream: IO[bytes], position: int) -> int:
         stream.readline()
         return stream.tell()
     return 0
-
-
-def _detect_encoding(file: File) -> str:
-    """Show chardet the words that are not ASCII: in a list of people they are few, and the rest misleads it."""
-    with file.open() as stream:
-        block = stream.read(TOP_BYTES)
-        sample = [block[:4096]] if block.count(0) > len(block) / 20 else []  # UTF-16 has no ASCII words to leave out
-        for _ in range(0 if sample else 256):
-            if not block or len(sample) >= 2_000:
-                break
-            if not block.isascii():
-                lines = block[: block.rfind(b"\n") + 1 or None] if len(block) == TOP_BYTES else block
-                sample += [match[0] for match in islice(_WORD_BEYOND_ASCII.finditer(lines), 2_000)]
-                block = block[len(lines) :]
-            else:
-                block = b""
-            block += stream.read(TOP_BYTES - len(block))
-    if not sample:
-        return "utf-8"
-    import chardet
-
-    if not (encoding := chardet.detect(b" ".join(sample), prefer_superset=True)["encoding"]):
-        raise InputError(f"{file} is not text. Save the list as CSV, Parquet or Excel, with that ending to its name.")
-    return encoding.lower().removesuffix("-sig")
