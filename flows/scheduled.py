@@ -3,9 +3,12 @@
 import time
 from dataclasses import replace
 from typing import Any
+from uuid import UUID
 
-from prefect import flow, get_run_logger
-from prefect.states import Cancelled, Completed, Failed
+from prefect import flow, get_client, get_run_logger
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.runtime import deployment, flow_run
+from prefect.states import Cancelled, Completed, Crashed, Failed
 
 from flows.job import open_job
 from flows.options import Options
@@ -49,6 +52,8 @@ def scheduled_run(
 def _next_run(files: list[str], series: Series, options: Options, keep: int | None) -> str:
     logger = get_run_logger()
     with series.turn() as turn:
+        if deployment.id:
+            mark_stale_runs(deployment.id, but=flow_run.id)
         series.sweep(Folder.at(options.scratch) if options.scratch else None)
         latest, failed, out = series.latest(), series.failed_since_latest(), series.new_run()
         with open_job(files, out, replace(options, previous=latest.url if latest else None)) as job:
@@ -60,3 +65,16 @@ def _next_run(files: list[str], series: Series, options: Options, keep: int | No
         if keep and (deleted := series.prune(keep)):
             logger.info("Deleted old runs, as --keep asks: %s.", ", ".join(deleted))
     return f"The results are in {out.url}."
+
+
+def mark_stale_runs(deployment_id: UUID | str, but: str | None = None) -> list[str]:
+    """For the holder of the series' lock: any other run that Prefect shows as going has died. Returns their names."""
+    unfinished = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+    with get_client(sync_client=True) as client:
+        runs = client.read_flow_runs(
+            flow_run_filter=FlowRunFilter(deployment_id={"any_": [deployment_id]}, state=unfinished)
+        )
+        stale = [run for run in runs if str(run.id) != but]
+        for run in stale:
+            client.set_flow_run_state(run.id, Crashed(message="Its process is gone."), force=True)
+    return [run.name for run in stale]

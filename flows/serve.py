@@ -11,19 +11,17 @@ from uuid import UUID
 
 from prefect import get_client
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
-from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import ConcurrencyLimitConfig
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
-from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
 from flows.job import given_study
 from flows.options import Options, Place
-from flows.scheduled import scheduled_run
+from flows.scheduled import mark_stale_runs, scheduled_run
 from flows.server.connect import check_server, configured_url, connected
 from flows.server.launch import launched
 from flows.startup import ONE_THREAD_EACH
@@ -138,23 +136,20 @@ def _deployment(
 
 
 def _recover(deployment: UUID, series: Series, scratch: Place | None) -> None:
-    """Once the series' lock is ours no run is alive, so one that Prefect shows as running died in a power cut."""
+    """Clear up after a power cut, as soon as no run is going."""
     while True:
         try:
             with series.turn():
                 series.sweep(Folder.at(scratch) if scratch else None)
-                return _mark_crashed(deployment)
+                for name in mark_stale_runs(deployment):
+                    say(f"Marked the stale run {name} as crashed.")
+                return _free_slot(deployment)
         except BusyError as error:
             say(f"{error} Waiting for it.")
             time.sleep(10)
 
 
-def _mark_crashed(deployment: UUID) -> None:
-    unfinished = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+def _free_slot(deployment: UUID) -> None:
+    """A crashed run's slot would stay taken, and every run after it be cancelled."""
     with get_client(sync_client=True) as client:
-        stale = FlowRunFilter(deployment_id={"any_": [deployment]}, state=unfinished)
-        for run in client.read_flow_runs(flow_run_filter=stale):
-            client.set_flow_run_state(run.id, Crashed(message="Its process was gone when `serve` started."), force=True)
-            say(f"Marked the stale run {run.name} as crashed.")
-        # Its slot would otherwise stay taken, and every run after it be cancelled.
         client.update_global_concurrency_limit(f"deployment:{deployment}", GlobalConcurrencyLimitUpdate(active_slots=0))

@@ -7,8 +7,7 @@ COPY flows flows
 RUN python -m venv /opt/linkcount && /opt/linkcount/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.11-slim-bookworm
-RUN useradd --uid 10001 --create-home linkcount \
-    && install -d -o linkcount -m 700 /var/cache/numba /certificates
+RUN useradd --uid 10001 --create-home linkcount && install -d -o linkcount -m 700 /var/cache/numba /certificates
 COPY --from=build /opt/linkcount /opt/linkcount
 COPY infra/certificates.sh /opt/linkcount/bin/
 
@@ -30,5 +29,6 @@ ENV PATH=/opt/linkcount/bin:$PATH \
 
 USER 10001
 WORKDIR /home/linkcount
-RUN linkcount demo --out /tmp/demo --no-prefect && rm -r /tmp/demo
+# Numba reads only a cache that it can write, and `docker run --user` may name any user.
+RUN linkcount demo --out /tmp/demo --no-prefect && rm -r /tmp/demo && chmod -R a+rwX /var/cache/numba
 CMD ["linkcount", "--help"]

@@ -131,7 +131,9 @@ def _embed(workers: int | None, memory: int | None, dashboard: bool) -> Iterator
     workers, task_bytes = budget.plan(workers, memory, CPU_COUNT, MEMORY_LIMIT)
     global_manager._ip = global_manager._ip or "127.0.0.1"  # Dask would ask for its route to a public address
     private = {"protocol": "inproc://", "dashboard_address": "127.0.0.1:0", "security": _no_tls()}
-    pages = {} if dashboard else {"distributed.scheduler.http.routes": ["distributed.http.health"]}
+    pages = {
+        "distributed.scheduler.http.routes": ["distributed.http.health", *["distributed.http.statics"] * dashboard]
+    }
     threads = {"nthreads": workers, "memory_limit": 0, "dashboard": False}
     with (
         dask.config.set(EMBEDDED_SETTINGS | pages),
