@@ -7,6 +7,7 @@ import typer
 from flows.cli.demo import demo
 from flows.cli.estimate import estimate
 from flows.cli.evaluate import evaluate
+from flows.cli.init import init
 from flows.cli.limits import limits
 from flows.cli.run import run
 from flows.cli.serve import deploy, serve, ui
@@ -24,6 +25,7 @@ def linkcount() -> None:
 
 app.command()(demo)
 app.command()(run)
+app.command()(init)
 app.command()(serve)
 app.command()(deploy)
 app.command()(ui)

@@ -1,6 +1,7 @@
 """What is wrong with each list, in counts and in sentences that hold no record's values."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from pipeline.errors import InputError
 from pipeline.prepare.parts import Tally
@@ -20,7 +21,7 @@ def refuse_unusable(study: Study, tallies: dict[str, Tally]) -> None:
             )
         for field, kind in study.fields.items():
             counts = tally.fields[field]
-            if counts["impossible"] >= max(REFUSED_ROWS, 4 * (records - counts["missing"])):
+            if counts["impossible"] >= max(REFUSED_ROWS, records - counts["missing"]):
                 raise InputError(
                     f"list {name!r}: {counts['impossible']:,} of the {records:,} values of {field!r} cannot be read as "
                     f"a {kind}. Check its column and its kind in the study, and `dates` or `missing` for this list."
@@ -64,9 +65,16 @@ def warnings(prepared: Prepared, short_years: set[tuple[str, str]]) -> list[str]
 
 
 def notes(
-    dates: dict[str, dict[str, str]], widths: dict[str, dict[str, int]], recodes: dict[str, dict[str, dict[str, str]]]
+    dates: dict[str, dict[str, str]], widths: dict[str, dict[str, int]], choices: dict[str, dict[str, Any]]
 ) -> list[str]:
+    """`choices` are the settings that the study left open."""
     return [
+        *(
+            f"List {source!r} is not UTF-8, and was read as {made['encoding']}. If that is wrong, set `encoding`."
+            for source, made in choices.items()
+            if not made.get("encoding", "utf").startswith("utf")
+        ),
+        *(f"The dates of list {source!r} are {made['dates']}." for source, made in choices.items() if "dates" in made),
         *(f"The fields {', '.join(group.values())} are compared as one date, {name}." for name, group in dates.items()),
         *(
             f"List {source!r} lacks the leading zeros that {field} has elsewhere; it was filled to {width} digits."
@@ -75,7 +83,7 @@ def notes(
         ),
         *(
             f"List {source!r} codes {field} in a way of its own; {len(labels)} labels were matched to the others."
-            for source, some in recodes.items()
-            for field, labels in some.items()
+            for source, made in choices.items()
+            for field, labels in made.get("recode", {}).items()
         ),
     ]

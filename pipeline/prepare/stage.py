@@ -55,15 +55,16 @@ def run(work: Work) -> None:
         aliases.get(name, name).partition(":")[0]: "date" if name in aliases else kind
         for name, kind in study.fields.items()
     }
+    choices = {name: _choices(study, name, pieces, readings, recodes[name]) for name in tallies}
     prepared = Prepared(
         records={name: tally.rows["records"] for name, tally in tallies.items()},
         fields=fields,
         parts=parts,
         aliases=aliases,
         quality={name: quality.profile(tally, fields) for name, tally in tallies.items()},
-        choices={name: _choices(name, pieces, readings, recodes[name]) for name in tallies},
+        choices=choices,
         files=files,
-        notes=quality.notes(joined, widths, recodes),
+        notes=quality.notes(joined, widths, choices),
     )
     short_years = {
         (piece.source, column)
@@ -106,9 +107,8 @@ def _read(work: Work, pieces: list[Piece]) -> list[Reading]:
         known = (evidence[piece.source, piece.reader.file], evidence[piece.source])
         if any(decide(question, column, *known) != answer for question, column, answer in reading.habits.answers):
             mistaken.append((number, piece, known))
-    for (number, _, _), reading in zip(
-        mistaken, work.map(task, mistaken, "read again") if mistaken else (), strict=True
-    ):
+    corrected = work.map(task, mistaken, "read again") if mistaken else []
+    for (number, _, _), reading in zip(mistaken, corrected, strict=True):
         for part in readings[number].parts[len(reading.parts) :]:
             work.folder.remove(part.file)
         readings[number] = reading
@@ -116,8 +116,8 @@ def _read(work: Work, pieces: list[Piece]) -> list[Reading]:
     for piece, reading in zip(pieces, readings, strict=True):
         for question, column in sorted(reading.habits.doubts):
             raise InputError(
-                f"list {piece.source!r}, column {column!r} of {piece.reader.file} is ambiguous, and its other values do "
-                f"not settle it: {_REMEDIES[question]} for this list in the study (`linkcount init` prints one)."
+                f"list {piece.source!r}, column {column!r} of {piece.reader.file} is ambiguous: "
+                f"{_REMEDIES[question]} for this list in the study (`linkcount init` prints one)."
             )
     return readings
 
@@ -142,7 +142,7 @@ def _revise(
 
 
 def _choices(
-    name: str, pieces: list[Piece], readings: list[Reading], recode: dict[str, dict[str, str]]
+    study: Study, name: str, pieces: list[Piece], readings: list[Reading], recode: dict[str, dict[str, str]]
 ) -> dict[str, Any]:
     """Return the settings that were worked out for a list, where all its files and columns agree."""
     found: defaultdict[str, set[Any]] = defaultdict(set)
@@ -150,7 +150,8 @@ def _choices(
         if piece.source == name:
             answers = [(question, answer) for question, _, answer in reading.habits.answers if question in _REMEDIES]
             for setting, value in [*piece.reader.choices.items(), *answers]:
-                found[setting].add(value)
+                if getattr(study.lists[name], setting) is None:
+                    found[setting].add(value)
     choices = {
         setting: min(values) for setting, values in sorted(found.items()) if len(values) == 1 and None not in values
     }

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
 
-from pipeline.prepare.prepared import Prepared
-from pipeline.study import Study
+from pipeline.prepare.prepared import ListQuality, Prepared
+from pipeline.study import Kind, Study
 
 
 def study_toml(study: Study, prepared: Prepared | None = None, comments: Mapping[str, list[str]] | None = None) -> str:
@@ -26,18 +27,57 @@ def study_toml(study: Study, prepared: Prepared | None = None, comments: Mapping
 
     for name, source in content.pop("lists").items():
         choices = dict(prepared.choices.get(name, {})) if prepared else {}
-        recode = choices.pop("recode", {}) | source.pop("recode")  # the next run finds again what a user's leaves open
+        # A field that the user recoded keeps that; the next run finds again whatever was matched on top of it.
+        recode = choices.pop("recode", {}) | source.pop("recode")
         columns = source.pop("columns")
         section({key: value for key, value in (source | choices).items() if value != []}, "lists", name)
         section(columns, "lists", name, "columns")
         section(recode, "lists", name, "recode")
     for name, settings in content.items():
-        section(settings, name)
+        section({key: value for key, value in settings.items() if value != []}, name)
     return "\n".join(lines).lstrip() + "\n"
 
 
+def commented_study(study: Study, prepared: Prepared | None, summary: Mapping[str, Any], obstacle: str | None) -> str:
+    """Write the study for a person to edit, with what the stages that have run say of its lists and rules."""
+    comments = {
+        "": [f"TO MEND FIRST: {obstacle}"] if obstacle else [],
+        "fields": [f"Kinds: {', '.join(get_args(Kind))}."],
+        "linkage": ['decisions = "decisions.csv"  # pairs decided by hand; see `linkcount review`'],
+        "population": ['by = ["sex"]  # estimate each stratum apart', 'model = "Mt"  # else the models are averaged'],
+    }
+    comments[""] += [f"Warning: {warning}" for warning in summary["warnings"]]
+    for name in study.lists:
+        comments[f"lists.{name}"] = [
+            *(_profile(prepared.quality[name]) if prepared else ()),
+            "Set `duplicates = false` if no one is on this list twice.",
+        ]
+    if priced := summary.get("blocking", {}).get("rules"):
+        records = sum(summary["records"].values())
+        study = study.model_copy(deep=True)
+        study.blocking.rules = [rule["rule"] for rule in priced]
+        comments["blocking"] = [
+            "Records are compared if they agree on all of one rule. Delete `rules` to have them chosen at each run.",
+            *(
+                f"{rule['pairs']:>15,} pairs, {rule['pairs'] / records:5.1f} a record: {' + '.join(rule['rule'])}"
+                for rule in priced
+            ),
+        ]
+    return study_toml(study, prepared, comments)
+
+
+def _profile(quality: ListQuality) -> Iterator[str]:
+    rows = quality.model_dump(exclude={"fields"})
+    yield ", ".join(f"{count:,} {what.replace('_', ' ')}" for what, count in rows.items() if count)
+    width = max(map(len, quality.fields))
+    for field, counts in quality.fields.items():
+        faults = [f"{count:,} {what}" for what, count in counts.model_dump(exclude={"missing"}).items() if count]
+        yield f"  {field:<{width}} {1 - counts.missing / quality.records:6.1%} filled  {', '.join(faults)}".rstrip()
+
+
 def _comment(words: str) -> str:
-    return "# " + re.sub(r"[\x00-\x1f\x7f]", " ", words)
+    lines = textwrap.wrap(re.sub(r"[\x00-\x1f\x7f]", " ", words), 110, subsequent_indent="  ", break_long_words=False)
+    return "\n".join(f"# {line}" for line in lines)
 
 
 def _key(key: str) -> str:
