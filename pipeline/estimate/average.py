@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pipeline.estimate.candidates import candidates
+from pipeline.estimate.candidates import FORMS, candidates
 from pipeline.estimate.poisson import Fit, deviance_terms, fit_poisson, small_sample_bias
 from pipeline.estimate.result import Estimate, Options
 from pipeline.estimate.table import Table
@@ -35,7 +35,7 @@ def average(table: Table, options: Options) -> Estimate:
     parameters = (used * (1 - np.where(used, models.precision, 0) * np.diagonal(covariance, 0, 1, 2))).sum(axis=1)
     misfit = fit.deviance - _explained_by_linkage(table, models.design, fit, covariance)
     dispersion = _dispersion(misfit, len(counts) - parameters)
-    score = misfit / dispersion + PENALTY * parameters
+    score = misfit / dispersion + PENALTY * parameters + _negative_heterogeneity(fit, covariance)
     weight = models.weight * np.exp((score.min() - score) / 2)
     kept = np.flatnonzero(weight > NEGLIGIBLE * weight.sum())
     weight, covariance = weight[kept] / weight[kept].sum(), covariance[kept]
@@ -103,6 +103,16 @@ def _explained_by_linkage(table: Table, design: np.ndarray, fit: Fit, covariance
     gram = left.mT @ left + np.eye(left.shape[2])
     along = left.mT @ residual[:, :, None]
     return (along * np.linalg.solve(gram, along)).sum(axis=(1, 2))
+
+
+def _negative_heterogeneity(fit: Fit, covariance: np.ndarray) -> np.ndarray:
+    """A penalty for reading lists that clearly avoid each other as heterogeneity, which can only add overlap.
+
+    A negative value within chance goes free, or the average would lean upwards where everyone is alike.
+    """
+    forms = slice(-len(FORMS), None)
+    error = np.sqrt(np.maximum(covariance[:, forms, forms].sum(axis=(1, 2)), 1e-30))
+    return np.maximum(-fit.coefficients[:, forms].sum(axis=1) / error - 2, 0) ** 2
 
 
 def _dispersion(misfit: np.ndarray, freedom: np.ndarray) -> float:

@@ -102,7 +102,7 @@ def _completed_deviance(model: Model, counts: np.ndarray, fit: Fit) -> Callable[
     """The model's deviance on the table with a given number on no list."""
     design = np.vstack([np.eye(1, model.design.shape[1]), model.design])
     histories = np.append(1.0, model.histories)
-    start = fit.coefficients if np.abs(fit.coefficients[0, 1:]).max() < 10 and not model.nonnegative else None
+    start = fit.coefficients if fit.covariance[0, 0, 0] < 100 and not model.nonnegative else None
 
     def deviance(missed: float) -> float:
         completed = np.append(missed, counts)

@@ -16,12 +16,12 @@ from pipeline.estimate.strata import Strata
 MOST_LISTS = 32
 MOST_PEOPLE = 10**11
 COUNT_NAMES = ("count", "counts", "freq", "frequency", "n")
-MARKS = dict.fromkeys(("1", "true", "yes", "y", "x"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
+MARKS = dict.fromkeys(("true", "yes", "y", "x"), 1) | dict.fromkeys(("false", "no", "n"), 0)
 UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "null", "?")
-_UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
+_UNNAMED = re.compile(r"column \d+|Unnamed: \d+|__index_level_\d+__")
 _WHOLE = re.compile(r"\+?(\d+)(?:[.,](?:0{0,2}|0{4,}))?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([ ,.'’])(?:\d{2,3}\1)*\d{3}(?:(?!\1)[.,]0+)?")
-_SCIENTIFIC = re.compile(r"\d(?:\.\d+)?e\+?\d\d?")
+_SCIENTIFIC = re.compile(r"\d(?:\.\d+)?e[+-]?\d\d?")
 
 
 def read_capture_table(
@@ -29,10 +29,8 @@ def read_capture_table(
 ) -> tuple[Strata, list[str]]:
     """The table, and warnings. Without a column of counts, each row is one person."""
     sheet = read_sheet(source, [count or "count", *COUNT_NAMES[1:4], *by, *lists])
-    for name in [*by, *lists, *([count] if count else [])]:
-        if name not in sheet.columns:
-            near = difflib.get_close_matches(name, sheet.columns, 1)
-            raise InputError(f"{sheet.name} has no column {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+    by, lists = ([_find(sheet, name) for name in names] for names in (by, lists))
+    count = count and _find(sheet, count)
     if len(named := [*by, *lists, count]) > len(set(named)):
         raise InputError("A column is named twice among --by, --list and --count. Give each column one job.")
     if not len(sheet.rows):
@@ -60,19 +58,38 @@ def read_capture_table(
     kept = np.flatnonzero((history != 0) & (counts > 0))
     if not len(kept):
         raise InputError(f"{sheet.name} counts nobody. Fill in its column `count`.")
-    labels = [tuple(_label(sheet.columns[name][row]) for name in by) for row in kept.tolist()]
+    warnings = [f"Rows were added up over {', '.join(others)}. Use --by to estimate each group apart."] * bool(others)
+    warnings += ["There is no column `count`, so each row was taken as one person."] * (not count)
+    spellings = [_spellings(sheet, name, warnings) for name in by]
+    labels = [
+        tuple(spelled[sheet.columns[name][row]] for name, spelled in zip(by, spellings, strict=True))
+        for row in kept.tolist()
+    ]
     number = {label: i for i, label in enumerate(sorted(set(labels), key=_label_order))}
     stratum = np.array([number[label] for label in labels])
-    warnings = [f"Rows were added up over {', '.join(others)}. Use --by to estimate each group apart."] * bool(others)
     return Strata(lists, tuple(by), list(number), stratum, history[kept], counts[None, kept]), warnings
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).strip().casefold()
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
 
 
-def _label(cell: str) -> str | None:
-    return unicodedata.normalize("NFC", cell).strip() or None
+def _find(sheet: Sheet, name: str) -> str:
+    alike = [name] if name in sheet.columns else [other for other in sheet.columns if _tidy(other) == _tidy(name)]
+    if len(alike) != 1:
+        near = difflib.get_close_matches(name, sheet.columns, 1)
+        raise InputError(f"{sheet.name} has no column {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+    return alike[0]
+
+
+def _spellings(sheet: Sheet, name: str, warnings: list[str]) -> dict[str, str | None]:
+    """The commonest spelling of each label. A stratum split in two by a stray capital would lose its overlaps."""
+    cells = [cell for cell, _ in Counter(sheet.columns[name]).most_common()]
+    usual: dict[str, str | None] = {"": None}
+    spelled = {cell: usual.setdefault(_tidy(cell).rstrip("."), cell.strip()) for cell in cells}
+    if any(label and label != cell.strip() for cell, label in spelled.items()):
+        warnings.append(f"Values of {name} that differ only in case, spacing or a final stop were taken as one.")
+    return spelled
 
 
 def _label_order(label: tuple[str | None, ...]) -> list[str]:
@@ -80,8 +97,8 @@ def _label_order(label: tuple[str | None, ...]) -> list[str]:
 
 
 def _mark(cell: str) -> int | None:
-    whole = _WHOLE.fullmatch(text := _tidy(cell))
-    return MARKS.get(whole[1] if whole else text)
+    number = _whole_number(text := _tidy(cell), no_decimals=False)
+    return int(number) if number in (0, 1) else MARKS.get(text)
 
 
 def _count_column(sheet: Sheet, free: list[str]) -> str | None:

@@ -71,5 +71,4 @@ def _from_memory(source: Any) -> Sheet:
     if len(set(table.column_names)) < table.num_columns:
         raise InputError("The table has two columns of one name. Rename one.")
     columns = {name: [cell or "" for cell in cells] for name, cells in table.to_pydict().items()}
-    columns.pop("__index_level_0__", None)  # the row numbers of a filtered frame
     return Sheet("The table", dict(columns), range(1, len(table) + 1))
