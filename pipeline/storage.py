@@ -62,7 +62,8 @@ class Folder:
         """The size of every file at any depth, by its path from this folder."""
         files, path = self.locate()
         found = files.find(path, detail=True)
-        return {name[len(path) + 1 :]: found[name]["size"] for name in sorted(found) if not name.endswith("/")}
+        inside = [name for name in sorted(found) if name != path and not name.endswith("/")]
+        return {name[len(path) + 1 :]: found[name]["size"] for name in inside}
 
     def make(self) -> None:
         if self.local and not os.path.isdir(self.url):
@@ -75,10 +76,10 @@ class Folder:
         files, path = self.locate(name)
         if not files.exists(path):
             return
-        inside = [] if self.local else files.find(path)
+        inside = files.find(path) if self.url.startswith("s3://") and files.isdir(path) else None
         with suppress(FileNotFoundError):
             files.rm(path, recursive=True)
-        if self.url.startswith("s3://") and inside != [path]:
+        if inside is not None:
             # Stores built on a file system keep empty folders, which then block a file of the same name.
             parents = {str(parent) for file in inside for parent in PurePosixPath(file).parents}
             for folder in sorted({path, *(parent for parent in parents if parent.startswith(path))}, reverse=True):

@@ -51,7 +51,9 @@ class Tools:
     @staticmethod
     def rigged(**faults):
         """Settings that load rig/sitecustomize.py into a process and its children."""
-        return {"PYTHONPATH": str(Path(__file__).with_name("rig"))} | {name: str(faults[name]) for name in faults}
+        return {"PYTHONPATH": f"{Path(__file__).with_name('rig')}{os.pathsep}{ROOT}"} | {
+            name: str(faults[name]) for name in faults
+        }
 
     @staticmethod
     def linkcount(*arguments, status=0, env=None):

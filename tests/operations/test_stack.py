@@ -113,7 +113,7 @@ def test_a_work_pool_runs_a_study_that_lies_wholly_on_s3(stack, study, undisturb
         store.get(f"{series.latest().url}/", f"{tmp_path}/{night}/", recursive=True)
         assert tools.entities(tmp_path / night) == tools.entities(undisturbed)
     assert "resolve" in tools.summary(tmp_path / "second")["reused"]
-    assert store.find("linkcount/scratch") == []
+    assert Folder("s3://linkcount/scratch").sizes() == {}
     [cluster] = stack.api.call("artifacts/latest/filter", artifacts={"key": {"any_": ["dask-cluster"]}})
     assert httpx.get(cluster["data"].rpartition("(")[2].rstrip(")"), trust_env=False).status_code == 200
 
