@@ -39,16 +39,14 @@ def estimate(
     """
     if unknown := sorted(settings.keys() - SETTINGS):
         raise InputError(f"There is no setting {unknown[0]!r}. Choose from {', '.join(SETTINGS)}.")
-    given = {key: value for key, value in (settings | {"model": model}).items() if value is not None}
+    warnings: list[str] = []
+    given: dict[str, Any] = {key: value for key, value in (settings | {"model": model}).items() if value is not None}
     by = [by] if isinstance(by, str) else by
     if _is_run(table):
         if lists or count:
             raise InputError("--list and --count are for a capture table. A run's lists are those of its study.")
         strata, as_run = _read_run(table, by)
-        given, warnings = (
-            {key: value for key, value in as_run.items() if not model or key in ("seed", "level")} | given,
-            [],
-        )
+        given = {key: value for key, value in as_run.items() if not model or key in ("seed", "level")} | given
     else:
         strata, warnings = read_capture_table(table, by or (), lists, count)
         if isinstance(table, str | os.PathLike) and _is_runs_table(os.fspath(table)):

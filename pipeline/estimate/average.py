@@ -96,7 +96,7 @@ def _explained_by_linkage(table: Table, design: np.ndarray, fit: Fit, covariance
     noise = np.zeros((len(counts), draws))
     noise[table.history - 1] = table.deviations.T / math.sqrt(draws - 1)
     if len(counts) < draws:
-        noise = np.linalg.qr(noise.T, mode="r").T
+        noise = np.linalg.qr(noise.T).R.T  # the same covariance in fewer columns
     absorbed = fit.fitted[:, :, None] * (design @ (covariance @ (design.T @ noise)))
     left = (noise - absorbed) / np.sqrt(np.maximum(np.maximum(fit.fitted, counts), 1))[:, :, None]
     residual = np.sign(counts - fit.fitted) * np.sqrt(deviance_terms(counts, fit.fitted).clip(min=0))

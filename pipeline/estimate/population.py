@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pipeline.work import Mapper
 
 TASKS = 64
+MANY_STRATA = 20
 LACKING = 0.01  # of the people seen: with more than this in strata that have no estimate, the total is weak
 
 
@@ -144,6 +145,8 @@ def _judge_strata(
         )
         if sum(lacking) > LACKING * total["seen"]:
             doubts.append("it is too low by those missed in the strata that it lacks")
+    if len(parts) >= MANY_STRATA and total["width_shares"]["model_choice"] > 0.8:
+        notes.append("Most of the total's width is doubt about each stratum's model. Fewer, larger strata narrow it.")
     doubtful = [part for part in parts if part.doubts]
     if sum(part.estimate for part in doubtful) > 0.1 * total["estimate"]:
         doubts.append(f"over a tenth of it comes from weak strata ({len(doubtful):,} of {len(tables):,})")

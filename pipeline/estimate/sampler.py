@@ -132,8 +132,8 @@ def run_chain(
     """Fill `totals` with draws of the population's size, `thin` sweeps apart, and return the concentration.
 
     `on` is float[cells, lists] and `counts` int[cells]. The state, updated in place, is float[classes] `seen` and
-    `sizes`, and float[classes, lists] `on_list`. `moments` [2, cells + 1] gains, at each draw, the log probability of each
-    history among those seen and its product with the logarithm of the expected size, which itself goes in [0, cells].
+    `sizes`, and float[classes, lists] `on_list`. At each draw `moments` [2, cells + 1] gains each history's log
+    probability among those seen, and its product with the log of the expected size, which itself goes in [0, cells].
     """
     (cells, lists), classes, people = on.shape, len(seen), counts.sum()
     chance, position, odds = (

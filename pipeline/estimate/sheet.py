@@ -49,7 +49,7 @@ def _from_file(path: str, expected: list[str]) -> Sheet:
         raise InputError(f"{path} names {len(others) + 1} files. Give one capture table, or the folder of a run.")
     if file.size > MOST_BYTES:
         raise InputError(f"{path} is over {MOST_BYTES >> 20} MB. Give one row for each history, with a column `count`.")
-    reader = open_reader(file, Source(path=path), expected)
+    reader = open_reader(file, Source.model_validate({"path": path}), expected)
     columns: dict[str, list[str]] = {name: [] for name in reader.columns}
     numbers: list[int] = []
     for rows in reader.rows(Span(), reader.columns, 2**24):

@@ -50,7 +50,7 @@ def sparse(table: Table, options: Options) -> Estimate:
         left_out = options.z * math.sqrt(estimate * missed / seen)
         lower = estimate - math.hypot(max(estimate - bca[0], 0), left_out)
         upper = estimate + math.hypot(max(bca[1] - estimate, 0), left_out) if bca[1] < NO_LIMIT**0.5 else math.inf
-        model_share = 1 - min(1, (fixed[1] - fixed[0]) / max(upper - lower, 1e-9)) ** 2
+        model_share = 1 - min(1, (fixed[1] - fixed[0]) / max(bca[1] - bca[0], 1e-9)) ** 2
     return Estimate(
         "sparse",
         estimate,

@@ -83,5 +83,5 @@ class Table:
         return Table.of(names, np.asarray(history)[kept], self.counts[kept], self.deviations[:, kept])
 
     def without_empty_lists(self) -> "Table":
-        used = np.flatnonzero(self.sizes > 0)
+        used = np.flatnonzero(self.sizes > 0).tolist()
         return self if len(used) == len(self.lists) else self.regroup([[i] for i in used])

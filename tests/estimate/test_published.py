@@ -62,6 +62,7 @@ def test_profile_intervals(published):
                 assert result["upper"] > 3 * result["estimate"]
 
 
+@pytest.mark.slow
 def test_bias_correction(published):
     for name, entry in published.items():
         for model, fit in sound(entry["Rcapture"]["closedp.bc"], entry) if name != "artificial3" else []:

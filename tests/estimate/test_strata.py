@@ -33,6 +33,7 @@ def test_the_total_adds_sampling_errors_in_squares(columns, regions):
     assert total["upper"] - total["estimate"] == pytest.approx(margin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "people", "design"), [("average", 500, {"heterogeneity": 0.7}), ("Mt", 100, {"rates": (0.4, 0.4)})]
 )
