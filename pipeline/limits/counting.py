@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from pipeline import shuffle
 from pipeline.errors import InputError
+from pipeline.limits.hashes import record_hashes
 from pipeline.limits.namesakes import Namesakes
 from pipeline.prepare import stage as prepare
-from pipeline.prepare import text
 from pipeline.prepare.prepared import Part, Prepared
 from pipeline.storage import Folder
 from pipeline.work import Work
@@ -29,17 +29,9 @@ def count_namesakes(work: Work) -> Namesakes:
     return sum(work.map(partial(_total, counts, len(prepared.parts)), range(buckets), "add counts"), Namesakes())
 
 
-def value_hashes(records: pa.Table, field: str) -> np.ndarray:
-    """Hash one field of a prepared part, to 0 where blank. The sum over several fields is a hash of them together."""
-    values = records[f"field:{field}"].combine_chunks()
-    distinct = np.append(text.hashes(values.dictionary, field), np.uint64(0))
-    return distinct[values.indices.fill_null(len(distinct) - 1).to_numpy()]
-
-
 def _send(prepared: Folder, fields: list[str], counts: Folder, buckets: int, task: tuple[int, Part]) -> None:
     number, part = task
-    records = prepared.read_table(part.file, [f"field:{field}" for field in fields])
-    values, count = np.unique(sum(value_hashes(records, field) for field in fields), return_counts=True)
+    values, count = np.unique(record_hashes(prepared, part, fields), return_counts=True)
     table = pa.table({"value": values, "count": count})
     shuffle.send(counts, number, table.schema, shuffle.split(table, values % np.uint64(buckets), buckets))
 

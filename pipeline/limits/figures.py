@@ -53,7 +53,7 @@ def _assignment(figure: Figure, rows: Rows) -> None:
 
 
 def _gibbs(figure: Figure, rows: Rows) -> None:
-    axes = figure.add_subplot(xlabel="1/c (separation over noise)", ylabel="Wrong entries of the adjacency matrix")
+    axes = figure.add_subplot(xlabel="1/c (separation over noise)", ylabel="Wrong adjacency entries")
     parts = {"whislo": "lowest", "q1": "lower_quartile", "med": "median", "q3": "upper_quartile", "whishi": "highest"}
     boxes = [
         {"label": f"{1 / row['c']:.2g}"} | {part: row[column] for part, column in parts.items()}

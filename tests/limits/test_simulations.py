@@ -93,7 +93,9 @@ def test_tables_too_thin_to_estimate_are_counted():
     ],
 )
 def test_each_command_writes_its_table_and_figure(tmp_path, name, options):
-    result = CliRunner().invoke(app, ["simulate", name, *options, "--replicates", "3", "--out", str(tmp_path), "--json"])
+    result = CliRunner().invoke(
+        app, ["simulate", name, *options, "--replicates", "3", "--out", str(tmp_path), "--json"]
+    )
     with open(tmp_path / f"{name}.csv") as table:
         written = list(csv.DictReader(table))
     assert written == [{key: str(value) for key, value in row.items()} for row in json.loads(result.stdout)]
