@@ -136,16 +136,28 @@ def _embed(workers: int | None, memory: int | None, dashboard: bool) -> Iterator
     }
     threads = {"nthreads": workers, "memory_limit": 0, "dashboard": False}
     with (
+        _quietly(),
         dask.config.set(EMBEDDED_SETTINGS | pages),
         distributed.SpecCluster(
             scheduler={"cls": distributed.Scheduler, "options": private | {"dashboard": dashboard}},
             workers={0: {"cls": distributed.Worker, "options": private | threads}},
             security=_no_tls(),
-            silence_logs=logging.ERROR,
         ) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
         yield Cluster(client, workers, task_bytes, local.dashboard_link if dashboard else None)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Keep the embedded cluster's account of its own start and end out of the console and Prefect's logs."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _no_tls() -> distributed.Security:

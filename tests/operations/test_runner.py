@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 
 from flows.run import run
+from pipeline.cluster import Cluster
 from pipeline.errors import BusyError, InputError, LinkcountError, PassingFault
 from pipeline.run_folder import OUTPUTS, claimed, stage_folders
 from pipeline.stages import STAGES
@@ -70,6 +71,19 @@ def test_the_published_study_repeats_the_run_with_other_workers(undisturbed, tmp
     summary = run(undisturbed / "study.toml", tmp_path, workers=3, memory="1200MB", prefect=False)
     assert tools.entities(tmp_path) == tools.entities(undisturbed)
     assert summary["population"]["estimate"] == pytest.approx(tools.summary(undisturbed)["population"]["estimate"])
+
+
+def test_every_task_can_run_twice_and_in_any_order(study, undisturbed, tmp_path, monkeypatch, tools):
+    def map_twice(cluster, task, items, label):
+        items = list(items)
+        for item in reversed(items):
+            task(item)
+        return [task(item) for item in items]
+
+    monkeypatch.setattr(Cluster, "map", map_twice)
+    summary = run(study, tmp_path, prefect=False)
+    assert tools.entities(tmp_path) == tools.entities(undisturbed)
+    assert summary["linkage"] == tools.summary(undisturbed)["linkage"]
 
 
 def fill_the_disk(_):
