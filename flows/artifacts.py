@@ -13,6 +13,7 @@ from pipeline.stages import Job
 
 MOST_ROWS = 200
 MOST_BARS = 24
+COMMON_LEVEL = 0.02
 
 
 @dataclass
@@ -54,10 +55,13 @@ def _fit(job: Job) -> Iterator[Artifact]:
         _chart("Share of the matches that changed", rounds[:: -(-len(rounds) // MOST_BARS) or 1]),
     )
     levels = [(f"{field}: {row['level']}", row) for field, rows in fit["fields"].items() for row in rows]
+    common = [
+        (name, row["weight"], f"{row['weight']:.1f}") for name, row in levels if max(row["m"], row["u"]) >= COMMON_LEVEL
+    ]
     yield _page(
         "field-weights",
         "The evidence that each level of agreement gives",
-        _chart("Match weight, in bits", [(name, row["weight"], f"{row['weight']:.1f}") for name, row in levels]),
+        _chart(f"Match weight in bits, of the levels that {COMMON_LEVEL:.0%} of matches or non-matches reach", common),
         _table(
             ["Level", "m", "u", "Weight"],
             [(name, f"{row['m']:.3g}", f"{row['u']:.3g}", f"{row['weight']:.2f}") for name, row in levels],

@@ -1,5 +1,6 @@
 """A finished run in a few lines that a person can read."""
 
+from textwrap import fill
 from typing import Any
 
 
@@ -12,6 +13,8 @@ def describe(summary: dict[str, Any], out: str) -> str:
         false, missed = rates.get("false_match_rate"), rates.get("missed_match_rate")
         lines.append(f"Linkage:     an estimated {_share(false)} of matches are false and {_share(missed)} are missed")
     lines.append(f"Population:  {_population(summary['population'])}")
+    if limits := summary.get("limits"):
+        lines.append(fill(f"Verdict:     {limits['explanation']}", width=100, subsequent_indent=" " * 13))
     if changes := summary.get("changes"):
         lines.append(
             f"Entity ids:  {changes['kept']:,} kept, {changes['new']:,} new, {changes['retired']:,} retired; "

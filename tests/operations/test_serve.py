@@ -97,7 +97,7 @@ def test_every_minute_gives_a_finished_run_that_the_ui_shows(minutely, tools):
         page.locator("input[type=password]").fill(api.login)
         page.keyboard.press("Enter")
         expect(page.locator("input[type=password]")).to_have_count(0)
-        page.goto(f"{api.url}/v2/runs/flow-run/{runs[0]['id']}?tab=Task+Runs")
+        page.goto(f"{api.url}/v2/runs/flow-run/{runs[0]['id']}?tab=TaskRuns")
         for name in STAGES:
             expect(page.get_by_role("link", name=name, exact=True).first).to_be_visible(timeout=20_000)
         page.goto(f"{api.url}/v2/artifacts/key/population-estimate")
