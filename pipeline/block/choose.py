@@ -70,13 +70,17 @@ def _candidates(share: dict[Term, float], dearest: float, free: float) -> dict[R
         for rule in combinations(share, size):
             shares = [share[term] for term in rule]
             guess = float(np.prod(shares))
-            overlaps = any(f == g and not (a in _DATE_PARTS and b in _DATE_PARTS) for (f, a), (g, b) in combinations(rule, 2))
+            overlaps = any(
+                f == g and not (a in _DATE_PARTS and b in _DATE_PARTS) for (f, a), (g, b) in combinations(rule, 2)
+            )
             if guess <= dearest and (size < 3 or guess / max(shares) > free) and not overlaps:
                 found[rule] = guess
     return found
 
 
-def choose_rules(model: Model, counts: Counts, keys: Callable[[Rule], np.ndarray], per_record: float, seed: int) -> list[Rule]:
+def choose_rules(
+    model: Model, counts: Counts, keys: Callable[[Rule], np.ndarray], per_record: float, seed: int
+) -> list[Rule]:
     """`keys` gives the keys of the sampled records."""
     scheme = model.structure.scheme
     records, everyone = sum(scheme.records), scheme.pairs().sum()
@@ -92,7 +96,9 @@ def choose_rules(model: Model, counts: Counts, keys: Callable[[Rule], np.ndarray
     useful.sort(key=lambda term: np.log(price((term,)) / everyone) * recall[term] ** 2 * (0.7 if term[1] else 1))
     terms = sorted(useful[:_MOST_CANDIDATE_TERMS])
     whole = tuple(term for term in terms if not term[1])
-    guesses = _candidates({term: price((term,)) / everyone for term in terms}, budget / everyone, 1e-3 * budget / everyone)
+    guesses = _candidates(
+        {term: price((term,)) / everyone for term in terms}, budget / everyone, 1e-3 * budget / everyone
+    )
     guesses.setdefault(whole, 0.0)
     agreed = sum(agreement[term].astype(np.int64) << bit for bit, term in enumerate(terms))
     kinds, kind_of = np.unique(agreed, return_inverse=True)

@@ -33,7 +33,9 @@ def parse(rules: list[list[str]], scheme: Scheme, aliases: dict[str, str]) -> li
             if name not in known:
                 nearest = get_close_matches(name, known, 1)
                 remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"The fields are {', '.join(scheme.fields)}."
-                raise InputError(f"Blocking rule {number} names {name!r}, which is not a field or a part of one. {remedy}")
+                raise InputError(
+                    f"Blocking rule {number} names {name!r}, which is not a field or a part of one. {remedy}"
+                )
     return [tuple(known[name] for name in rule) for rule in rules]
 
 

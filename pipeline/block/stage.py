@@ -1,7 +1,5 @@
 """The block stage: settle the rules, pack the records with their keys, and price every rule exactly."""
 
-import csv
-import io
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -19,6 +17,7 @@ from pipeline.compare.scheme import Scheme
 from pipeline.errors import InputError
 from pipeline.pilot.stage import Pilot
 from pipeline.prepare.prepared import Part, Prepared
+from pipeline.sheets import write_csv
 from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.work import Work
@@ -36,7 +35,9 @@ def run(work: Work) -> None:
     prepared, settings = Prepared.read(work.stages["prepare"]), work.study.blocking
     pilot = Pilot.read(work.stages["pilot"])
     scheme = pilot.model.structure.scheme
-    sample = read_columns(work.stages["pilot"].read_table("sample.arrow"), scheme, read_frequencies(work.stages["pilot"]))
+    sample = read_columns(
+        work.stages["pilot"].read_table("sample.arrow"), scheme, read_frequencies(work.stages["pilot"])
+    )
     if settings.rules:
         rules = parse(settings.rules, scheme, prepared.aliases)
     else:
@@ -49,8 +50,7 @@ def run(work: Work) -> None:
     prices = list(zip(*work.map(count, range(buckets), "price"), strict=True))
     costliest = _costliest_keys(rules, prices, sample, scheme)
     _refuse_ruinous(work, rules, prices, scheme, costliest)
-    with work.folder.create(f"publish/{_KEYS_FILE}") as file:
-        file.write(costliest)
+    write_csv(work.folder, f"publish/{_KEYS_FILE}", costliest)
     skipped = {f"key{r}": np.concatenate([price.skipped for price in by_bucket]) for r, by_bucket in enumerate(prices)}
     work.folder.write_arrays("skipped.npz", skipped)
     blocks = Blocks(
@@ -65,7 +65,13 @@ def run(work: Work) -> None:
 
 
 def _pack_part(
-    stages: dict[str, Folder], folder: Folder, scratch: Folder, scheme: Scheme, rules: list[Rule], buckets: int, item: tuple[int, Part]
+    stages: dict[str, Folder],
+    folder: Folder,
+    scratch: Folder,
+    scheme: Scheme,
+    rules: list[Rule],
+    buckets: int,
+    item: tuple[int, Part],
 ) -> int:
     number, part = item
     frequencies = read_frequencies(stages["pilot"])
@@ -73,7 +79,9 @@ def _pack_part(
     rows = pack_rows(columns, np.full(part.rows, scheme.lists.index(part.source)), scheme, frequencies)
     keys = list(map(key_maker(columns), rules))
     folder.write_table(rows_file(number), pa.table({"row": rows, **{f"key{r}": key for r, key in enumerate(keys)}}))
-    batches = [batch for key in keys for batch in shuffle.split(pa.table({"key": key}), bucket_of(key, buckets), buckets)]
+    batches = [
+        batch for key in keys for batch in shuffle.split(pa.table({"key": key}), bucket_of(key, buckets), buckets)
+    ]
     shuffle.send(scratch, number, batches[0].schema, batches)
     return rows.nbytes
 
@@ -83,27 +91,28 @@ def _price_bucket(scratch: Folder, parts: int, rules: int, buckets: int, cap: in
     return [Price.of(table["key"].to_numpy(), cap) for table in tables]
 
 
-def _costliest_keys(rules: list[Rule], prices: list[tuple[Price, ...]], sample: list[Column], scheme: Scheme) -> bytes:
-    """A CSV file of each rule's largest blocks, with the values of one record of each that the sample holds."""
-    text, keys = io.StringIO(), key_maker(sample)
-    writer = csv.writer(text)
-    writer.writerow(["rule", "records", "pairs", "values"])
+def _costliest_keys(
+    rules: list[Rule], prices: list[tuple[Price, ...]], sample: list[Column], scheme: Scheme
+) -> list[list[Any]]:
+    """Each rule's largest blocks, with the values of one record of each that the sample holds."""
+    rows: list[list[Any]] = [["rule", "records", "pairs", "values"]]
+    keys = key_maker(sample)
     for rule, by_bucket in zip(rules, prices, strict=True):
         sampled = keys(rule)
         for records, key in sorted((top for price in by_bucket for top in price.costliest), reverse=True)[:COSTLIEST]:
             holders = np.flatnonzero(sampled == key)[:1]
             values = [sample[f].values[sample[f].index[holder]].as_py() for holder in holders for f, _ in rule]
-            # Brackets keep a spreadsheet from reading a name or a value as a formula.
-            writer.writerow([f"[{', '.join(spell(rule, scheme))}]", records, pairs_in(records), f"[{', '.join(values)}]"])
-    return text.getvalue().encode()
+            rows.append([" + ".join(spell(rule, scheme)), records, pairs_in(records), " + ".join(values)])
+    return rows
 
 
-def _refuse_ruinous(work: Work, rules: list[Rule], prices: list[tuple[Price, ...]], scheme: Scheme, costliest: bytes) -> None:
+def _refuse_ruinous(
+    work: Work, rules: list[Rule], prices: list[tuple[Price, ...]], scheme: Scheme, costliest: list[list[Any]]
+) -> None:
     limit = work.study.blocking.max_pairs or max(_RUINOUS_PER_RECORD * sum(scheme.records), _RUINOUS_AT_LEAST)
     for rule, by_bucket in zip(rules, prices, strict=True):
         if (pairs := sum(price.pairs for price in by_bucket)) > limit:
-            with work.folder.create(_KEYS_FILE) as file:
-                file.write(costliest)
+            write_csv(work.folder, _KEYS_FILE, costliest)
             raise InputError(
                 f"The blocking rule {spell(rule, scheme)} would compare {pairs:,} pairs; the limit is {limit:,}. "
                 f"Its costliest keys are in {work.folder.url}/{_KEYS_FILE}. Add a field to the rule, skip its largest "
@@ -115,7 +124,9 @@ def _summarise(work: Work, rules: list[Rule], prices: list[tuple[Price, ...]], s
     described = []
     for rule, by_bucket in zip(rules, prices, strict=True):
         skipped = sum(price.skipped_pairs for price in by_bucket)
-        described.append({"rule": spell(rule, scheme), "pairs": sum(price.pairs for price in by_bucket), "skipped_pairs": skipped})
+        described.append(
+            {"rule": spell(rule, scheme), "pairs": sum(price.pairs for price in by_bucket), "skipped_pairs": skipped}
+        )
         if skipped:
             work.warnings.append(
                 f"The rule {spell(rule, scheme)} skipped {sum(len(price.skipped) for price in by_bucket):,} block(s) of "

@@ -43,7 +43,9 @@ class Counts:
 
     @staticmethod
     def join(parts: "list[Counts]") -> "Counts":
-        return Counts(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("patterns", "pairs", "seen")))
+        return Counts(
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("patterns", "pairs", "seen"))
+        )
 
     @cached_property
     def hashes(self) -> np.ndarray:

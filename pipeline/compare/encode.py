@@ -37,7 +37,10 @@ def write_frequencies(folder: Folder, fields: list[Frequencies]) -> None:
 
 def read_frequencies(folder: Folder) -> list[Frequencies]:
     arrays = folder.read_arrays("frequencies.npz")
-    return [Frequencies(*(arrays[f"{name}{f}"] for name in ("hashes", "bands", "placeholders"))) for f in range(len(arrays) // 3)]
+    return [
+        Frequencies(*(arrays[f"{name}{f}"] for name in ("hashes", "bands", "placeholders")))
+        for f in range(len(arrays) // 3)
+    ]
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,9 @@ class Column:
 
 def read_columns(table: pa.Table, scheme: Scheme, frequencies: list[Frequencies]) -> list[Column]:
     fields = zip(scheme.comparisons, frequencies, strict=True)
-    return [Column.of(table, comparison.field, comparison.kind).without(known.placeholders) for comparison, known in fields]
+    return [
+        Column.of(table, comparison.field, comparison.kind).without(known.placeholders) for comparison, known in fields
+    ]
 
 
 def _contents(column: Column, comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:
@@ -130,7 +135,11 @@ def pack_rows(columns: list[Column], source: np.ndarray, scheme: Scheme, frequen
     lengths, data = zip(*map(_contents, columns, scheme.comparisons), strict=True)
     notes = np.concatenate(list(map(_notes, columns, scheme.comparisons, frequencies)))
     firsts = np.cumsum([0, *map(len, lengths)])
-    value_of = np.array([column.index + np.int32(first) for column, first in zip(columns, firsts, strict=False)], np.int32)
+    value_of = np.array(
+        [column.index + np.int32(first) for column, first in zip(columns, firsts, strict=False)], np.int32
+    )
     offsets = np.concatenate([[0], np.concatenate(lengths).cumsum()])
-    ends, rows = row_kernel.pack(source.astype(np.uint8), value_of, offsets, np.concatenate(data), notes, scheme.plan.note_bytes)
+    ends, rows = row_kernel.pack(
+        source.astype(np.uint8), value_of, offsets, np.concatenate(data), notes, scheme.plan.note_bytes
+    )
     return pa.Array.from_buffers(pa.large_binary(), len(source), [None, pa.py_buffer(ends), pa.py_buffer(rows)])

@@ -16,7 +16,9 @@ def _with_rest(kind: Kind, near: list[Level], same: list[Level]) -> list[Level]:
     different_m = o.COMPARATORS[kind].different_m
     same_m = 1 - different_m - sum(level.m for level in near)
     different_u = max(0.02, 1 - sum(level.u for level in near + same))
-    different = Level(name="different", outcomes=[o.DIFFERENT], bands=_ALL, grade=o.UNLIKE, m=different_m, u=different_u)
+    different = Level(
+        name="different", outcomes=[o.DIFFERENT], bands=_ALL, grade=o.UNLIKE, m=different_m, u=different_u
+    )
     return [_MISSING, different, *near, *(level.model_copy(update={"m": level.m * same_m}) for level in same)]
 
 

@@ -33,7 +33,9 @@ def _may_resemble(comparator: int, cells: np.ndarray, f: np.uint64, a: np.uint64
     content_a, content_b = cells[f, a, CONTENT], cells[f, b, CONTENT]
     if comparator == o.DATE:
         years = np.int64(content_a >> U(16)) - np.int64(content_b >> U(16))
-        return (abs(years) <= 2) | ((content_a ^ content_b) & U(0xFFFF) == 0) | (min(content_a, content_b) >> U(16) == 0)
+        return (
+            (abs(years) <= 2) | ((content_a ^ content_b) & U(0xFFFF) == 0) | (min(content_a, content_b) >> U(16) == 0)
+        )
     if comparator > o.DATE:
         return comparator == o.NUMBER
     facts_a, facts_b = cells[f, a, FACTS], cells[f, b, FACTS]
@@ -114,7 +116,10 @@ def _compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b
     if comparator == o.CODE:
         if one_edit_apart(text, at_a, length_a, at_b, length_b):
             return o.ONE_EDIT
-        if longer >= _LONG_CODE and count_bits(cells[f, a, CONTENT] & cells[f, b, CONTENT]) + _byte(facts_a, 4) >= longer - 3:
+        if (
+            longer >= _LONG_CODE
+            and count_bits(cells[f, a, CONTENT] & cells[f, b, CONTENT]) + _byte(facts_a, 4) >= longer - 3
+        ):
             if jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions) > _LIKE_CODE:
                 return o.LIKE_CODE
         return o.SAME_START if common_start(text, at_a, at_b, shorter) >= max(2, (longer + 1) // 2) else o.DIFFERENT
@@ -197,7 +202,9 @@ def compare_pairs(records: Records, plan: Plan, pairs: np.ndarray, count: int, p
         k = U(index)
         a, b = U(pairs[0, k]), U(pairs[1, k])
         patterns[k, 0] = plan.list_pair[records.source[a], records.source[b]]
-        if plan.swap[0] >= 0 and (_are_swapped(records, given, family, a, b) or _are_swapped(records, given, family, b, a)):
+        if plan.swap[0] >= 0 and (
+            _are_swapped(records, given, family, a, b) or _are_swapped(records, given, family, b, a)
+        ):
             band = max(cells[given, a, FACTS] & U(0xFF), cells[given, b, FACTS] & U(0xFF))
             patterns[k, given + U(1)] = plan.level_of[given, o.SWAPPED, band]
             patterns[k, family + U(1)] = 0  # the swap is one piece of evidence, not two

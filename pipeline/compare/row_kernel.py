@@ -48,7 +48,12 @@ def hash_values(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
 
 @kernel
 def pack(
-    source: np.ndarray, value_of: np.ndarray, offsets: np.ndarray, data: np.ndarray, notes: np.ndarray, note_bytes: np.ndarray
+    source: np.ndarray,
+    value_of: np.ndarray,
+    offsets: np.ndarray,
+    data: np.ndarray,
+    notes: np.ndarray,
+    note_bytes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """`value_of[field, record]` indexes the distinct values of all fields, laid end to end in `offsets` and `data`."""
     fields, records = value_of.shape
@@ -84,7 +89,9 @@ def _word_bits(text: np.ndarray, first: int, end: int) -> np.uint64:
 
 
 @kernel
-def unpack(offsets: np.ndarray, rows: np.ndarray, which: np.ndarray, comparator: np.ndarray, note_bytes: np.ndarray) -> Records:
+def unpack(
+    offsets: np.ndarray, rows: np.ndarray, which: np.ndarray, comparator: np.ndarray, note_bytes: np.ndarray
+) -> Records:
     """Unpack the rows numbered `which`, in that order."""
     fields, size = len(comparator), 2
     source = np.empty(len(which), np.uint8)

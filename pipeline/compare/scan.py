@@ -45,7 +45,9 @@ def scan_blocks(
     for rule, column in enumerate(keys[:-1]):
         earlier[:, rule] = column[order]
     shape = np.array([window, *tile])
-    table, kept = scan_kernel.scan(*bytes_of(rows), order, starts, earlier, shape, scheme.plan, model.weights, keep_above)
+    table, kept = scan_kernel.scan(
+        *bytes_of(rows), order, starts, earlier, shape, scheme.plan, model.weights, keep_above
+    )
     table = table.take(np.flatnonzero(table[:, scan_kernel.SEEN]), axis=0)
     counts = Counts(
         patterns=np.ascontiguousarray(table[:, : scan_kernel.PAIRS]).view(np.uint8),

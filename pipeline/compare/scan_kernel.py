@@ -43,7 +43,13 @@ def _move(old: np.ndarray, new: np.ndarray) -> None:
 
 @inner
 def _next_pairs(
-    cursor: np.ndarray, starts: np.ndarray, last_block: int, first: int, earlier: np.ndarray, shape: np.ndarray, pairs: np.ndarray
+    cursor: np.ndarray,
+    starts: np.ndarray,
+    last_block: int,
+    first: int,
+    earlier: np.ndarray,
+    shape: np.ndarray,
+    pairs: np.ndarray,
 ) -> int:
     """Fill `pairs` from `cursor` (block, i, j) on, counting records from `first`. Row 3 gets each pair's weight."""
     block, i, j = cursor[0], cursor[1], cursor[2]

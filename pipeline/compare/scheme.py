@@ -107,7 +107,9 @@ class Scheme(BaseModel):
         swap = (-1, -1) if given is None or family is None or not names[given] else (given, family)
         return Plan(
             comparator=np.array([c.comparator for c in self.comparisons]),
-            note_bytes=np.array([(7 if c.kind == "given_name" else 3) if c.comparator == o.NAME else 1 for c in self.comparisons]),
+            note_bytes=np.array(
+                [(7 if c.kind == "given_name" else 3) if c.comparator == o.NAME else 1 for c in self.comparisons]
+            ),
             bounds=np.array([[*c.bounds, c.step] for c in self.comparisons]),
             level_of=level_of,
             swap=np.array(swap),

@@ -91,12 +91,18 @@ def _send_part(folder: Folder, scratch: Folder, blocks: Blocks, part: int) -> No
         shuffle.send(scratch / f"rule{rule}", part, table.schema, batches)
 
 
-def _compare_tile(folder: Folder, scratch: Folder, blocks: Blocks, model: Model, compared: Compared, task: _Tile) -> int:
+def _compare_tile(
+    folder: Folder, scratch: Folder, blocks: Blocks, model: Model, compared: Compared, task: _Tile
+) -> int:
     table = shuffle.receive(scratch / f"rule{task.rule}", blocks.parts, task.bucket)
     keys = [table[f"key{rule}"].to_numpy() for rule in range(task.rule + 1)]
-    found = scan_blocks(table["row"].combine_chunks(), keys, model.structure.scheme, model, compared.keep_above, tile=task.tile)
+    found = scan_blocks(
+        table["row"].combine_chunks(), keys, model.structure.scheme, model, compared.keep_above, tile=task.tile
+    )
     a, b = table["position"].to_numpy()[found.kept.T]
-    folder.write_table(f"pairs/{task.number}.arrow", pa.table({"a": a, "b": b, "pattern": patterns_to_arrow(found.kept_patterns)}))
+    folder.write_table(
+        f"pairs/{task.number}.arrow", pa.table({"a": a, "b": b, "pattern": patterns_to_arrow(found.kept_patterns)})
+    )
     counts = found.counts.to_table()
     batches = shuffle.split(counts, found.counts.hashes % np.uint64(compared.partitions), compared.partitions)
     shuffle.send(scratch / "counts", task.number, counts.schema, batches)

@@ -10,7 +10,7 @@ from pipeline.fit.model import MATCH, Model, Parents, Structure
 from pipeline.fit.shrink import believe
 from pipeline.fit.starts import personal_field, related_classes
 
-_LEAST_AMONG_OTHERS, _LEAST_AMONG_MATCHES = 0.002, 0.03  # shares of a field's entropy that another must explain
+_LEAST_AMONG_OTHERS, _LEAST_AMONG_MATCHES = 0.0005, 0.03  # shares of a field's entropy that another must explain
 _COMMON = 0.01  # strangers agree at least this often on a field that may depend on the personal one
 
 
@@ -19,7 +19,8 @@ def _dependence(grades: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple
     fields = grades.shape[1]
     marks = (grades[:, :, None] == np.arange(1, o.GRADES)).reshape(len(grades), 3 * fields).astype(float)
     observed, variance = (
-        ((marks.T * weight) @ marks).reshape(fields, 3, fields, 3).transpose(0, 2, 1, 3) for weight in (mass, mass * unit)
+        ((marks.T * weight) @ marks).reshape(fields, 3, fields, 3).transpose(0, 2, 1, 3)
+        for weight in (mass, mass * unit)
     )
     total = observed.sum(axis=(2, 3), keepdims=True) + 1e-9
     rows, columns = observed.sum(axis=3, keepdims=True) + 1e-12, observed.sum(axis=2, keepdims=True) + 1e-12

@@ -28,7 +28,9 @@ def level_shares(model: Model, side: int) -> list[np.ndarray]:
         first = shares[parents[0]] if parents else np.ones((1, len(sizes)))
         second = np.ones((1, len(sizes)))
         if len(parents) > 1:
-            second = (np.arange(o.GRADES)[:, None] == structure.scheme.comparisons[parents[1]].grades) @ shares[parents[1]]
+            second = (np.arange(o.GRADES)[:, None] == structure.scheme.comparisons[parents[1]].grades) @ shares[
+                parents[1]
+            ]
         shares[f] = np.einsum("ac,bc,ablc->lc", first, second, table)
         shares[f][0] = 0
     return [shares[f] @ sizes / sizes.sum() for f in range(len(shares))]

@@ -17,7 +17,7 @@ from pipeline.fit.dependence import find_dependence
 from pipeline.fit.maximise import Sums, maximise
 from pipeline.fit.model import MATCH, Model, Structure
 
-_CLEAR = 0.3  # a class is fully seen in a pattern where it has this probability
+_FAINT, _CLEAR = 0.25, 0.6  # a class comes into sight in a pattern as its probability there rises between these
 _SETTLED = 1e-4  # the share of the matches that may change hands in a last round
 
 
@@ -35,7 +35,8 @@ class Visible:
 def seen_share(posterior: np.ndarray, marks: np.ndarray, first_match: int) -> tuple[np.ndarray, np.ndarray]:
     """How far relatives and matches can be seen in each pattern."""
     match = posterior[:, first_match:] @ np.ones(posterior.shape[1] - first_match)
-    return marks[0] * np.minimum((1 - posterior[:, 0]) / _CLEAR, 1), marks[1] * np.minimum(match / _CLEAR, 1)
+    relatives, matches = marks * np.clip((np.array([1 - posterior[:, 0], match]) - _FAINT) / (_CLEAR - _FAINT), 0, 1)
+    return relatives, matches
 
 
 def seen_mass(model: Model, counts: Counts, marks: np.ndarray) -> np.ndarray:
@@ -115,7 +116,9 @@ class Fit:
 
 def blank_model(structure: Structure, like: Model) -> Model:
     """A model that has only a layout, to tally in."""
-    return Model(structure, np.ones((structure.cells, like.p.shape[1])), np.ones((structure.cells, len(like.pairs))), like.pairs)
+    return Model(
+        structure, np.ones((structure.cells, like.p.shape[1])), np.ones((structure.cells, len(like.pairs))), like.pairs
+    )
 
 
 def fit(

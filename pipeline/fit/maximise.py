@@ -11,7 +11,10 @@ from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
 from pipeline.fit.shrink import believe, toward
 from pipeline.fit.starts import first_guess, guesses, personal_field, related_classes
 
-_MOST_UNLIKE = (0.1, 0.25)  # careful and careless matches
+_MOST_UNLIKE = 0.15  # the share of the matches that may differ wholly on the personal field
+_MOST_CARELESS = 10.0  # times the odds of a mistake
+_PRIOR_MATCHES = 5.0
+_BY_CHANCE = 2.0  # relatives may share a personal value this many times as often as strangers: names run in families
 _CLOSENESS = 1.5  # relatives are at most this much commoner between two lists than within them
 
 
@@ -59,7 +62,8 @@ def _tilt(sums: np.ndarray, p: np.ndarray) -> np.ndarray:
     expected = np.einsum("abg,abl->lg", contexts, p) + 1e-9
     unit = np.maximum(variance.sum(axis=0) / (observed.sum(axis=0) + 1e-9), 1.0)
     ratio = np.maximum(believe(observed, variance, expected, unit) / expected, 1e-3)
-    return ratio / np.einsum("abl,lg->abg", p, ratio)[:, :, None]
+    tilted = p[..., None] * ratio
+    return toward(sums, tilted / tilted.sum(axis=2, keepdims=True)) / p[..., None]
 
 
 def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
@@ -74,43 +78,68 @@ def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     within = ((kin.sum(axis=1) + 1) / (everyone + 1))[first == second]
     relatives = np.minimum(kin.sum(axis=1) + 0.1, _CLOSENESS * np.sqrt(within[first] * within[second]) * everyone)
     kin = np.outer(relatives, (kin.sum(axis=0) + 0.01) / (kin.sum(axis=0) + 0.01).sum())
-    mix = matches.sum(axis=0) + np.array([8.0, 2.0])
-    matches = np.outer((matches.sum(axis=1) + 0.01) * scheme.can_match, mix / mix.sum())
+    careless = min((matches[:, 1].sum() + 2) / (matches.sum() + 10), 0.5)
+    matches = np.outer((matches.sum(axis=1) + 0.01) * scheme.can_match, [1 - careless, careless])
     random = np.maximum(everyone - kin.sum(axis=1) - matches.sum(axis=1), 1.0)
     return np.column_stack([random, kin, matches])
 
 
-def _keep_personal(m: np.ndarray, unlike: np.ndarray) -> None:
-    """Cap how often matches differ wholly on the personal field, or they could turn into relatives."""
-    share = m[unlike].sum(axis=0)
-    capped = np.minimum(share, _MOST_UNLIKE)
-    m[unlike] *= capped / share
-    m[~unlike] *= (1 - capped) / (1 - share)
+def _cap(p: np.ndarray, levels: np.ndarray, most: float) -> None:
+    """Hold the total of some levels to a share; the others take up the rest."""
+    share = p[levels].sum()
+    if share > most:
+        p[levels] *= most / share
+        p[~levels] *= (1 - most) / (1 - share)
+
+
+def _non_matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
+    """[context, context, level, class] for the random pairs and the relatives."""
+    scheme, related = structure.scheme, related_classes(structure.scheme)
+    comparison, overall = scheme.comparisons[f], sums.sum(axis=(0, 1))
+    u = _marginal(comparison, overall[:, :1], first_guess(comparison, NON_MATCH)[:, None])
+    kin = _marginal(comparison, overall[:, 1:], guesses(scheme, related, f, u[:, 0])[:, 1 : structure.first_match])
+    p = _conditional(sums, np.hstack([u, kin]), structure.parent(NON_MATCH, f))
+    telling = comparison.grades[1:] >= o.ALIKE
+    for c, kin_class in enumerate(related, 1):
+        if f in kin_class.by_chance:
+            p[:, :, telling, c] = np.minimum(p[:, :, telling, c], _BY_CHANCE * u[telling, 0])
+            spare = np.maximum(1 - p[:, :, telling, c].sum(axis=2, keepdims=True), 1e-6)
+            p[:, :, ~telling, c] *= spare / p[:, :, ~telling, c].sum(axis=2, keepdims=True)
+    return p
+
+
+def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
+    """[context, context, level, class]. Careless matches make the mistakes of careful ones, only more often.
+
+    A class that was free to be better on one field and far worse on another would find namesakes and relatives.
+    """
+    comparison, pooled = structure.scheme.comparisons[f], sums.sum(axis=3, keepdims=True)
+    grades = comparison.grades[1:]
+    marginal = _marginal(comparison, pooled.sum(axis=(0, 1)), first_guess(comparison, MATCH)[:, None])
+    if f == personal_field(structure.scheme):
+        _cap(marginal, grades < o.ALIKE, _MOST_UNLIKE)
+    p = _conditional(pooled, marginal, structure.parent(MATCH, f))
+    contexts = sums[..., 0].sum(axis=2, keepdims=True)
+    member = (np.arange(1, o.GRADES)[:, None] == grades).astype(float)
+    observed, expected = member @ sums[..., 0].sum(axis=(0, 1)), member @ (contexts * p).sum(axis=(0, 1))
+    usual = np.array([[0.7, 2.0], [0.7, 2.0], [1.0, 1.0]])
+    lift = (observed + _PRIOR_MATCHES * usual) / (expected + _PRIOR_MATCHES)
+    odds = lift[:, 1] / lift[:, 0]
+    factor = np.column_stack([np.ones(len(grades)), np.clip(odds / odds[-1], 1, _MOST_CARELESS)[grades - 1]])
+    mix = (contexts + 1e-3) / (contexts + 1e-3).sum(axis=3, keepdims=True)
+    classes = p * factor
+    for _ in range(4):  # until the two classes mix to the pooled table again
+        classes = classes * p / (classes / classes.sum(axis=2, keepdims=True) * mix).sum(axis=3, keepdims=True)
+    return classes / classes.sum(axis=2, keepdims=True)
 
 
 def maximise(structure: Structure, sums: Sums) -> Model:
-    scheme, related = structure.scheme, related_classes(structure.scheme)
-    personal, p = personal_field(scheme), np.ones((structure.cells, len(structure.classes)))
-    tilt = np.ones((structure.cells, len(sums.totals)))
+    p, tilt = np.ones((structure.cells, len(structure.classes))), np.ones((structure.cells, len(sums.totals)))
     by_group = np.ascontiguousarray(np.moveaxis(sums.by_group, 0, 1))
-    for f, comparison in enumerate(scheme.comparisons):
-        tables = [structure.table(sums.by_cell, side, f)[:, :, 1:] for side in (NON_MATCH, MATCH)]
-        overall = tables[NON_MATCH].sum(axis=(0, 1)) + tables[MATCH].sum(axis=(0, 1))
-        u = _marginal(comparison, overall[:, :1], first_guess(comparison, NON_MATCH)[:, None])[:, 0]
-        marginal = _marginal(comparison, overall, guesses(scheme, related, f, u))
-        marginal[:, 0] = u
-        if f == personal:
-            _keep_personal(marginal[:, structure.side(MATCH)], comparison.grades[1:] < o.ALIKE)
-        for side in (NON_MATCH, MATCH):
-            classes, parents = structure.side(side), structure.parents[side][f]
-            parent = scheme.comparisons[parents[0]] if parents else None
-            table = _conditional(tables[side][:, :, :, classes], marginal[:, classes], parent)
-            structure.table(p, side, f)[:, :, 1:, classes] = table
-        table, telling = structure.table(p, NON_MATCH, f)[:, :, 1:], comparison.grades[1:] >= o.ALIKE
-        for c, kin in enumerate(related, 1):
-            if f in kin.by_chance:
-                rest = table[:, :, ~telling, c]
-                table[:, :, ~telling, c] = rest / rest.sum(axis=2, keepdims=True) * (1 - u[telling].sum())
-                table[:, :, telling, c] = u[telling]
-        structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], table[..., 0])
+    for f in range(len(structure.scheme.comparisons)):
+        for side, estimate in ((NON_MATCH, _non_matches), (MATCH, _matches)):
+            cells = np.s_[:, :, 1:, structure.side(side)]
+            structure.table(p, side, f)[cells] = estimate(structure, f, structure.table(sums.by_cell, side, f)[cells])
+        random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
+        structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
     return Model(structure, p, tilt, _class_sizes(structure, sums.totals))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.compare import outcomes as o
-from pipeline.compare.scheme import Scheme
+from pipeline.compare.scheme import Comparison, Scheme
 from pipeline.fit import model_kernel
 from pipeline.storage import Folder
 
@@ -25,6 +25,10 @@ class Structure:
 
     def side(self, side: int) -> slice:
         return slice(self.first_match, None) if side == MATCH else slice(0, self.first_match)
+
+    def parent(self, side: int, f: int) -> Comparison | None:
+        """A field's first parent."""
+        return next((self.scheme.comparisons[parent] for parent in self.parents[side][f]), None)
 
     def shape(self, side: int, f: int) -> tuple[int, int, int]:
         """A field's table is [level of its first parent, grade of its second parent, its own level]."""
@@ -72,7 +76,9 @@ class Structure:
                 depths = [max((depths[parent] + 1 for parent in own), default=0) for own in parents]
             return depths[f]
 
-        return np.array([np.argsort([depth(side, f) for f in range(len(side))], kind="stable") for side in self.parents])
+        return np.array(
+            [np.argsort([depth(side, f) for f in range(len(side))], kind="stable") for side in self.parents]
+        )
 
 
 @dataclass(frozen=True)
@@ -124,4 +130,6 @@ class Model:
 
     @staticmethod
     def read(folder: Folder) -> "Model":
-        return Model(Structure(Scheme.read(folder), **folder.read_json("model.json")), **folder.read_arrays("model.npz"))
+        return Model(
+            Structure(Scheme.read(folder), **folder.read_json("model.json")), **folder.read_arrays("model.npz")
+        )

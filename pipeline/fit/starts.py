@@ -83,5 +83,7 @@ def first_model(scheme: Scheme) -> Model:
     overlap = np.where((first != second) | (len(scheme.lists) == 1), 0.3, 0.03) * scheme.can_match
     matches = np.minimum(overlap * smaller, everyone / 4)
     kin = np.minimum(everyone / 20, everyone / max(sum(scheme.records), 1))
-    pairs = np.column_stack([everyone, *(kin * (0.02 if k.is_rare else 1) for k in related), 0.8 * matches, 0.2 * matches])
+    pairs = np.column_stack(
+        [everyone, *(kin * (0.02 if k.is_rare else 1) for k in related), 0.8 * matches, 0.2 * matches]
+    )
     return Model(structure, p, np.ones((structure.cells, len(everyone))), pairs)

@@ -32,7 +32,9 @@ def measure_tails(work: Work, model: Model, chooser: Model, everyone: Counts) ->
     """`chooser` is the model that chose which pairs to keep, and `everyone` a sample of all pairs."""
     blocks, compared = Blocks.read(work.stages["block"]), Compared.read(work.stages["compare"])
     task = partial(_measure_partition, work.stages["compare"], blocks, model, chooser, compared.keep_above)
-    pairs, matches, by_luck, dropped = (sum(part) for part in zip(*work.map(task, range(compared.partitions), "weigh"), strict=True))
+    pairs, matches, by_luck, dropped = (
+        sum(part) for part in zip(*work.map(task, range(compared.partitions), "weigh"), strict=True)
+    )
     scheme = model.structure.scheme
     patterns, mass = Drawer.of(model, everyone, match_classes(model.structure, _DRAWS), work.seed).draw(model)
     unoffered = np.ones(len(patterns))

@@ -31,7 +31,9 @@ def describe(
     usable = (hashes != 0) & (counts > 0) & (column.vague_bands()[order] == 0)
     counts = counts[usable].astype(float)
     rarest = 3 if is_whole else 6
-    raw = np.clip(np.floor(np.log(counts / rarest) / np.log(_BAND_RATIO) + 1 + 1e-9), 0, o.FREQUENCY_BANDS - 1).astype(int)
+    raw = np.clip(np.floor(np.log(counts / rarest) / np.log(_BAND_RATIO) + 1 + 1e-9), 0, o.FREQUENCY_BANDS - 1).astype(
+        int
+    )
     held = np.bincount(raw, counts, o.FREQUENCY_BANDS)
     opens = held > max(_LEAST_BAND * counts.sum(), 20)
     bands = np.maximum(opens.cumsum() - 1, 0)[raw]
@@ -39,7 +41,9 @@ def describe(
     share = (np.bincount(bands, counts, size) + 1) / (counts.sum() + size)
     agreeing = np.bincount(bands, counts * (counts - 1), size) + _PRIOR_PAIRS * o.COMPARATORS[kind].same_u * share
     chance = agreeing / (present * (present - 1.0) + _PRIOR_PAIRS)
-    known = Frequencies(np.append(np.uint64(0), hashes[usable][bands > 0]), np.append(0, bands[bands > 0]), placeholders)
+    known = Frequencies(
+        np.append(np.uint64(0), hashes[usable][bands > 0]), np.append(0, bands[bands > 0]), placeholders
+    )
     if as_winkler:
         return levels.as_winkler(field, kind, float(chance.sum())), known
     return levels.by_frequency(field, kind, share, chance, _step(column) if kind == "number" else 1.0), known

@@ -32,11 +32,15 @@ def sample_pairs(rows: pa.Array, columns: list[Column], source: np.ndarray, mode
     keys = list(map(key_maker(columns), strata))
     window = max(8, 2 * _PAIRS_PER_STRATUM // max(len(rows), 1))
     parts = map_(partial(_sample_stratum, rows, keys, model, window), range(len(strata)), "sample pairs")
-    light = [rule for rule, part in zip(strata, parts, strict=True) if part.pairs.sum() <= _WELL_SAMPLED * part.seen.sum()]
+    light = [
+        rule for rule, part in zip(strata, parts, strict=True) if part.pairs.sum() <= _WELL_SAMPLED * part.seen.sum()
+    ]
     counts = Counts.join(parts).merged()
     sampled = scheme.pairs(np.bincount(source, minlength=len(scheme.lists)).tolist())
     scale = scheme.pairs() / np.maximum(sampled, 1)
-    return PairSample(Counts(counts.patterns, counts.pairs * scale[counts.patterns[:, 0]], counts.seen), light or strata[:1])
+    return PairSample(
+        Counts(counts.patterns, counts.pairs * scale[counts.patterns[:, 0]], counts.seen), light or strata[:1]
+    )
 
 
 def _sample_stratum(rows: pa.Array, keys: list[np.ndarray], model: Model, window: int, stratum: int) -> Counts:

@@ -38,7 +38,10 @@ class Bucket:
 
     @staticmethod
     def receive(scratch: Folder, parts: int, link_files: int, number: int) -> "Bucket":
-        records, links = shuffle.receive(scratch / "records", parts, number), shuffle.receive(scratch / "links", link_files, number)
+        records, links = (
+            shuffle.receive(scratch / "records", parts, number),
+            shuffle.receive(scratch / "links", link_files, number),
+        )
         return Bucket(records.unify_dictionaries().combine_chunks(), links.combine_chunks())
 
     @cached_property

@@ -44,7 +44,9 @@ class Dealer:
             np.minimum.at(name, root[start : start + part.rows], uid)
         for number, (start, end) in enumerate(zip(starts[:-1], starts[1:], strict=True)):
             component = name[root[start:end]]
-            self.scratch.write_arrays(f"dealt/{number}.npz", {"component": component, "bucket": self._bucket(component, len(root))})
+            self.scratch.write_arrays(
+                f"dealt/{number}.npz", {"component": component, "bucket": self._bucket(component, len(root))}
+            )
         cut = 0
         for number, (links, a, b, _odds) in enumerate(self._links()):
             bucket = np.where(root[a] == root[b], self._bucket(name[root[a]], len(root)), -1)
@@ -76,4 +78,6 @@ class Dealer:
     def _bucket(self, component: np.ndarray, records: int) -> np.ndarray:
         luck = (mix(component, np.uint64(self.seed + 2)) >> np.uint64(11)) / 2**53
         share = sample_share(records)
-        return np.where(luck < share, 0, 1 + (luck - share) / max(1 - share, 1e-9) * (self.buckets - 1)).astype(np.int32)
+        return np.where(luck < share, 0, 1 + (luck - share) / max(1 - share, 1e-9) * (self.buckets - 1)).astype(
+            np.int32
+        )

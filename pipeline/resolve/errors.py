@@ -29,6 +29,11 @@ def tally(grouping: Grouping) -> Tally:
     entity = grouping.entity[grouping.doubtful]
     settled = linked - int(pairs_in(np.bincount(entity)).sum())
     true = sum(pairs_in(np.bincount(draw)).sum() for draw in grouping.draws.T) / draws
-    right = sum(pairs_in(np.unique(entity * doubtful + draw, return_counts=True)[1]).sum() for draw in grouping.draws.T) / draws
+    right = (
+        sum(pairs_in(np.unique(entity * doubtful + draw, return_counts=True)[1]).sum() for draw in grouping.draws.T)
+        / draws
+    )
     by_size = np.bincount(np.minimum(sizes, 20), minlength=21)[1:]
-    return Tally(int(by_size.sum()), linked, settled + true, settled + right, float(grouping.probability.sum()), by_size)
+    return Tally(
+        int(by_size.sum()), linked, settled + true, settled + right, float(grouping.probability.sum()), by_size
+    )

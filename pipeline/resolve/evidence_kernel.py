@@ -16,7 +16,7 @@ from pipeline.fit.model_kernel import Weights, weigh
 from pipeline.jit import inner, kernel
 
 SPOKESMEN = 6  # the members of a group that are compared with another group's
-_MEMORY = 2**14
+_MEMORY = 2**17
 
 
 class Prior(NamedTuple):
@@ -126,12 +126,17 @@ def _evidence(records: Records, judge: Judge, desk: Desk, size_a: int, size_b: i
 
 
 @inner
-def odds_of_one(records: Records, uid: np.ndarray, following: np.ndarray, a: int, b: int, judge: Judge, desk: Desk) -> float:
+def odds_of_one(
+    records: Records, uid: np.ndarray, following: np.ndarray, a: int, b: int, judge: Judge, desk: Desk
+) -> float:
     """`a` and `b` are members of two groups."""
     key = _fingerprint(uid, following, a) ^ _fingerprint(uid, following, b)
     slot = key & U(_MEMORY - 1)
     if desk.known_keys[slot] != key:
-        size_a, size_b = _survey(records, following, a, desk, np.int64(0)), _survey(records, following, b, desk, np.int64(1))
+        size_a, size_b = (
+            _survey(records, following, a, desk, np.int64(0)),
+            _survey(records, following, b, desk, np.int64(1)),
+        )
         for source in range(desk.copies.shape[1]):
             desk.copies[2, source] = desk.copies[0, source] + desk.copies[1, source]
         odds = 0.0

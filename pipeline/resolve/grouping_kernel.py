@@ -18,6 +18,8 @@ SURE = 8.0  # log odds beyond which a link is not sampled
 FORCED = 1e6  # the odds of a reviewer's "same"; "different" has their negative
 FORBIDDEN = -1e3  # odds below this break a rule, and are not just small
 _BURN_IN = 4
+_SLACK = 3.0  # a group's odds seldom pass those of its best link by more
+_RARE = 7.0  # Gumbel noise passes this once in a thousand times
 _GOLDEN = 0.6180339887498949
 
 
@@ -103,31 +105,47 @@ def _lift(following: np.ndarray, head: np.ndarray, core: int) -> int:
 
 
 @inner
-def _move(c: Component, core: int, head: np.ndarray, near: np.ndarray, seen: np.ndarray, judge: Judge, desk: Desk) -> None:
-    """Draw a core's group from those of its neighbours, or leave it alone; then try to trade places with one."""
+def _move(
+    c: Component,
+    core: int,
+    head: np.ndarray,
+    near: np.ndarray,
+    links: np.ndarray,
+    seen: np.ndarray,
+    judge: Judge,
+    desk: Desk,
+) -> None:
+    """Draw a core's group from those of its neighbours, or leave it alone; then try to trade places with one.
+
+    The draw takes the greatest of the odds plus Gumbel noise, so a weak link's group need seldom be weighed at all.
+    """
     _lift(c.following, head, core)
     for other in near:
         seen[other] = -1
-    best, chosen = -np.log(-np.log(_uniform(c.luck))), -1
-    for other in near:
+    best, chosen, held, reached = -np.log(-np.log(_uniform(c.luck))), -1, 0.0, 0
+    while reached < len(near) and c.odds[links[reached]] + _SLACK + _RARE > best:
+        other, at_most = near[reached], c.odds[links[reached]] + _SLACK
+        reached += 1
         if seen[other] < 0:
             _name(c.following, other, seen)
-            score = _odds(c, core, other, judge, desk) - np.log(-np.log(_uniform(c.luck)))  # Gumbel's way to draw
-            if score > best:
-                best, chosen = score, other
+            noise = -np.log(-np.log(_uniform(c.luck)))
+            if at_most + noise > best:
+                odds = _odds(c, core, other, judge, desk)
+                if odds + noise > best:
+                    best, chosen, held = odds + noise, other, odds
     # Two sure pairs that could as well be crossed never part by single moves.
-    partner, rival = near[int(_uniform(c.luck) * len(near))], -1
-    if chosen >= 0 and seen[partner] != seen[chosen]:
-        record = partner
+    pick, rival = int(_uniform(c.luck) * reached), -1
+    if chosen >= 0 and seen[near[pick]] != seen[chosen] and c.odds[links[pick]] + _SLACK > held:
+        record = near[pick]
         while True:
             if head[record] >= 0 and c.records.source[record] == c.records.source[core]:
                 rival = record
             record = c.following[record]
-            if rival >= 0 or record == partner:
+            if rival >= 0 or record == near[pick]:
                 break
     if rival >= 0:
-        rest, gain = _lift(c.following, head, rival), 0.0
-        for x, y, sign in ((core, rest, 1), (rival, chosen, 1), (core, chosen, -1), (rival, rest, -1)):
+        rest, gain = _lift(c.following, head, rival), -held
+        for x, y, sign in ((core, rest, 1), (rival, chosen, 1), (rival, rest, -1)):
             gain += sign * _odds(c, x, y, judge, desk)
         if np.log(_uniform(c.luck)) < gain:
             chosen, rest = rest, chosen
@@ -151,11 +169,12 @@ def _sample(c: Component, sweeps: int, judge: Judge, desk: Desk) -> np.ndarray:
             starts[c.group[c.b[k]] + 2] += 1
     for record in range(size):
         starts[record + 2] += starts[record + 1]
-    near, seen = np.empty(starts[-1], np.int64), np.empty(size, np.int32)
+    near, links, seen = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64), np.empty(size, np.int32)
     for k in range(len(c.odds)):
         x, y = np.int64(c.group[c.a[k]]), np.int64(c.group[c.b[k]])
         if x != y:
             near[starts[x + 1]], near[starts[y + 1]] = y, x
+            links[starts[x + 1]] = links[starts[y + 1]] = k
             starts[x + 1] += 1
             starts[y + 1] += 1
             if c.odds[k] > 0 and not _holds(c.following, x, y) and _odds(c, x, y, judge, desk) > 0:
@@ -163,7 +182,8 @@ def _sample(c: Component, sweeps: int, judge: Judge, desk: Desk) -> np.ndarray:
     for sweep in range(-_BURN_IN, sweeps):
         for core in range(size):
             if starts[core + 1] > starts[core]:
-                _move(c, core, head, near[starts[core] : starts[core + 1]], seen, judge, desk)
+                own = slice(starts[core], starts[core + 1])
+                _move(c, core, head, near[own], links[own], seen, judge, desk)
         names = samples[max(sweep, 0)]
         for record in range(size):
             names[record] = -1
@@ -184,7 +204,9 @@ def _together(samples: np.ndarray, a: int, b: int) -> float:
 
 
 @inner
-def _agree(c: Component, samples: np.ndarray, probability: np.ndarray, joinable: np.ndarray, judge: Judge, desk: Desk) -> None:
+def _agree(
+    c: Component, samples: np.ndarray, probability: np.ndarray, joinable: np.ndarray, judge: Judge, desk: Desk
+) -> None:
     """Join groups, the likeliest first, while most pairs across them are together in most samples."""
     for least in (0.9, 0.75, 0.6, 0.5):
         for k in range(len(c.odds)):

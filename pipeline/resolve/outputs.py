@@ -29,7 +29,13 @@ def entity_ids(uid: np.ndarray) -> pa.Array:
 
 def entities_table(bucket: Bucket, grouping: Grouping, scheme: Scheme) -> pa.Table:
     source = _labels(bucket.source, scheme.lists)
-    return pa.table({"source": source, "record_id": bucket.records["record_id"], "entity_id": entity_ids(bucket.uid[grouping.entity])})
+    return pa.table(
+        {
+            "source": source,
+            "record_id": bucket.records["record_id"],
+            "entity_id": entity_ids(bucket.uid[grouping.entity]),
+        }
+    )
 
 
 def links_table(bucket: Bucket, grouping: Grouping, scheme: Scheme, regions: Regions) -> pa.Table:

@@ -27,7 +27,9 @@ def _geometric(mean: np.ndarray) -> np.ndarray:
 
 def _prior(scheme: Scheme, entities: np.ndarray, copies: np.ndarray) -> Prior:
     log_copies = np.log(copies + 1e-300) + _LOG_FACTORIAL
-    return Prior(np.log(entities + 1e-300), np.where(np.array(scheme.duplicates)[:, None], log_copies, _NEVER * (_COPIES - 1.0)))
+    return Prior(
+        np.log(entities + 1e-300), np.where(np.array(scheme.duplicates)[:, None], log_copies, _NEVER * (_COPIES - 1.0))
+    )
 
 
 def first_prior(scheme: Scheme, matches: np.ndarray) -> Prior:

@@ -62,17 +62,24 @@ class _Resolver:
     model: Model
     regions: Regions
     prior: Prior
+    spacing: int  # sweeps from one draw to the next
     seed: int
 
     def _judge(self, prior: Prior) -> Judge:
         scheme = self.model.structure.scheme
         strength = np.zeros((scheme.width, max(len(comparison.levels) for comparison in scheme.comparisons)))
-        for f, (m, u) in enumerate(zip(level_shares(self.model, MATCH), level_shares(self.model, NON_MATCH), strict=True)):
+        for f, (m, u) in enumerate(
+            zip(level_shares(self.model, MATCH), level_shares(self.model, NON_MATCH), strict=True)
+        ):
             strength[1 + f, 1 : len(m)] = m[1:] / u[1:]
         return Judge(scheme.plan, self.model.weights, prior, strength)
 
     def learn(self, number: int) -> Prior:
-        bucket, scheme, prior = Bucket.receive(self.scratch, self.parts, self.link_files, number), self.model.structure.scheme, self.prior
+        bucket, scheme, prior = (
+            Bucket.receive(self.scratch, self.parts, self.link_files, number),
+            self.model.structure.scheme,
+            self.prior,
+        )
         for _ in range(_PRIOR_ROUNDS):
             grouping = bucket.group(self._judge(prior), -np.inf, _PRIOR_DRAWS, 1, self.seed)
             scale = sum(scheme.records) / max(len(bucket.records), 1)
@@ -81,12 +88,19 @@ class _Resolver:
 
     def resolve(self, number: int) -> Tally:
         bucket, scheme = Bucket.receive(self.scratch, self.parts, self.link_files, number), self.model.structure.scheme
-        spacing = int(np.clip(150_000 / max(sum(scheme.records), 1), 1, 12))  # small inputs can afford longer chains
         link_above = self.regions.link if self.regions.is_asked else -np.inf
-        grouping = bucket.group(self._judge(self.prior), link_above, DRAWS, spacing, self.seed)
-        write_parquet(self.folder, f"publish/entities.parquet/part-{number}.parquet", entities_table(bucket, grouping, scheme))
-        write_parquet(self.folder, f"publish/links.parquet/part-{number}.parquet", links_table(bucket, grouping, scheme, self.regions))
-        groups = bucket.records.drop_columns(["component", "row", "record_id"]).append_column("entity", pa.array(grouping.entity))
+        grouping = bucket.group(self._judge(self.prior), link_above, DRAWS, self.spacing, self.seed)
+        write_parquet(
+            self.folder, f"publish/entities.parquet/part-{number}.parquet", entities_table(bucket, grouping, scheme)
+        )
+        write_parquet(
+            self.folder,
+            f"publish/links.parquet/part-{number}.parquet",
+            links_table(bucket, grouping, scheme, self.regions),
+        )
+        groups = bucket.records.drop_columns(["component", "row", "record_id"]).append_column(
+            "entity", pa.array(grouping.entity)
+        )
         self.folder.write_table(f"groups/{number}.arrow", groups)
         self.folder.write_arrays(f"groups/{number}.npz", {"doubtful": grouping.doubtful, "draws": grouping.draws})
         return tally(grouping)
@@ -97,14 +111,22 @@ def inputs(study: Study) -> Any:
 
 
 def run(work: Work) -> None:
-    prepared, blocks, fitted = Prepared.read(work.stages["prepare"]), Blocks.read(work.stages["block"]), Fitted.read(work.stages)
+    prepared, blocks, fitted = (
+        Prepared.read(work.stages["prepare"]),
+        Blocks.read(work.stages["block"]),
+        Fitted.read(work.stages),
+    )
     scheme, link_files = fitted.model.structure.scheme, Compared.read(fitted.kept).tasks
     records, matches = sum(scheme.records), fitted.matches + fitted.blocked_out
     prior = first_prior(scheme, matches)
     # Less likely pairs are left out of the draws, and counted among the unseen matches instead.
     least = np.log(np.clip(records / 3e7, 1e-3, 1e-2))
     least_weight = least - np.maximum(pair_odds(prior)[scheme.list_pairs], fitted.model.weights.log_prior)
-    kept = sum(work.map(partial(_weigh, fitted.kept, work.scratch, fitted.model, least_weight), range(link_files), "weigh links"))
+    weighed = work.map(
+        partial(_weigh, fitted.kept, work.scratch, fitted.model, least_weight), range(link_files), "weigh links"
+    )
+    links, kept = map(sum, zip(*weighed, strict=True))
+    spacing = int(np.clip(100_000 / (links + 1), 1, 12))  # small inputs can afford longer chains
     size = blocks.size + _BYTES_PER_RECORD * records
     buckets = 1 if sample_share(records) == 1 else 1 + shuffle.count_buckets(size, work)
     dealer = Dealer(work.stages["prepare"], prepared.parts, work.scratch, link_files, buckets, work.seed)
@@ -116,24 +138,33 @@ def run(work: Work) -> None:
         )
     send = partial(_send_part, work.stages, work.scratch, blocks, scheme.lists, buckets)
     work.map(send, list(enumerate(prepared.parts)), "gather records")
-    resolver = _Resolver(work.folder, work.scratch, blocks.parts, link_files, fitted.model, fitted.regions, prior, work.seed)
+    resolver = _Resolver(
+        work.folder, work.scratch, blocks.parts, link_files, fitted.model, fitted.regions, prior, spacing, work.seed
+    )
     [prior] = work.map(resolver.learn, [0], "learn overlaps")
     total = reduce(add, work.map(replace(resolver, prior=prior).resolve, range(buckets)[::-1], "resolve"))
     _summarise(work, total, np.maximum(matches - kept, 0), matches, buckets)
 
 
-def _weigh(kept: Folder, scratch: Folder, model: Model, least_weight: np.ndarray, number: int) -> np.ndarray:
-    """Pass on the pairs that the final model finds plausible. Return the matches expected among them by list pair."""
+def _weigh(
+    kept: Folder, scratch: Folder, model: Model, least_weight: np.ndarray, number: int
+) -> tuple[int, np.ndarray]:
+    """Pass on the pairs that the final model finds plausible. Return their number, and their matches by list pair."""
     pairs = kept.read_table(f"pairs/{number}.arrow")
     patterns = patterns_from_arrow(pairs["pattern"])
     weight, group = model.classify(patterns)[0], patterns[:, 0]
     rows = np.flatnonzero(weight >= least_weight[group])
     odds = weight[rows] + model.weights.log_prior[group[rows]]
-    scratch.write_table(f"weighed/{number}.arrow", pairs.take(rows).append_column("weight", pa.array(weight[rows])).append_column("odds", pa.array(odds)))
-    return np.bincount(group[rows], 1 / (1 + np.exp(-odds)), len(least_weight))
+    scratch.write_table(
+        f"weighed/{number}.arrow",
+        pairs.take(rows).append_column("weight", pa.array(weight[rows])).append_column("odds", pa.array(odds)),
+    )
+    return len(rows), np.bincount(group[rows], 1 / (1 + np.exp(-odds)), len(least_weight))
 
 
-def _send_part(stages: dict[str, Folder], scratch: Folder, blocks: Blocks, lists: list[str], buckets: int, item: tuple[int, Part]) -> None:
+def _send_part(
+    stages: dict[str, Folder], scratch: Folder, blocks: Blocks, lists: list[str], buckets: int, item: tuple[int, Part]
+) -> None:
     number, part = item
     records, dealt = stages["prepare"].read_table(part.file), scratch.read_arrays(f"dealt/{number}.npz")
     carried = ["uid", "record_id", *(name for name in records.column_names if name.startswith("stratum:"))]

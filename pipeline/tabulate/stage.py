@@ -1,0 +1,58 @@
+"""The tabulate stage.
+
+It leaves `tables.json` (lists, by, strata) and `tables.npz`, sparse over cells: `stratum`, `history` (bit i for list
+i), `observed`, `corrected`, `draws[draw, cell]` and `invisible[share, cell]`; see `correct`.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pipeline.compare.scheme import Scheme
+from pipeline.errors import InputError
+from pipeline.resolve.stage import Resolved
+from pipeline.sheets import write_csv
+from pipeline.study import Study
+from pipeline.tabulate.correct import INVISIBLE, copies_of, correct
+from pipeline.tabulate.make_ups import add_cells, add_make_ups, count_make_ups
+from pipeline.work import Work
+
+MOST_STRATA = 100_000
+
+
+def inputs(study: Study) -> Any:
+    return study.population.by
+
+
+def run(work: Work) -> None:
+    scheme, resolved, by = (
+        Scheme.read(work.stages["fit"]),
+        Resolved.read(work.stages["resolve"]),
+        work.study.population.by,
+    )
+    lists = len(scheme.lists)
+    found = add_make_ups(
+        work.map(partial(count_make_ups, work.stages["resolve"], lists, by), range(resolved.buckets), "count")
+    )
+    if len(found.strata) > MOST_STRATA:
+        raise InputError(
+            f"`by = {by}` makes {len(found.strata):,} strata; the limit is {MOST_STRATA:,}. Use coarser columns."
+        )
+    corrected = correct(found, resolved, scheme, work.seed)
+    history = (copies_of(corrected.make_up, lists) > 0) @ (1 << np.arange(lists))
+    stratum, history, counts, _ = add_cells(corrected.stratum, history, corrected.counts)
+    observed, extra = counts[:, 0].round().astype(np.int64), len(INVISIBLE)
+    tables = {
+        "observed": observed,
+        "corrected": counts[:, 1],
+        "draws": counts[:, 2:-extra].T,
+        "invisible": counts[:, -extra:].T,
+    }
+    work.folder.write_arrays("tables.npz", {"stratum": stratum, "history": history, **tables})
+    work.folder.write_json("tables.json", {"lists": scheme.lists, "by": by, "strata": found.strata})
+    rows = [
+        [*(int(history[cell]) >> bit & 1 for bit in range(lists)), *found.strata[stratum[cell]], observed[cell]]
+        for cell in np.flatnonzero(observed)
+    ]
+    write_csv(work.folder, "publish/table.csv", [[*scheme.lists, *by, "count"], *rows])
