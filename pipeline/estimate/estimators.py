@@ -73,7 +73,7 @@ def estimate_table(table: Table, options: Options) -> Estimate:
     if not table.seen or len(used.lists) < 2:
         who = f"Everyone seen is on one list, {used.lists[0]}" if table.seen else "Nobody was seen"
         raise NotEstimable(f"{who}, and an estimate needs two lists that overlap.")
-    shared = float(used.counts @ (used.on.sum(axis=1) > 1))
+    shared = used.shared
     if shared < NOBODY:
         raise NotEstimable(
             f"No overlap was found: nobody is on more than one of the lists {', '.join(used.lists)}, so the number "

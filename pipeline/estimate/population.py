@@ -35,6 +35,9 @@ def estimate_population(
             )
     tables = strata.tables()
     outcomes = _compute(tables, options, mapper, saved, say)
+    for versions, results in zip(tables, outcomes, strict=True):
+        if strata.linked and not versions[1].shared:  # an overlap that only the correction supplies is no basis
+            results[:] = [results[1]] * len(results)
     if not any(isinstance(versions[0], Estimate) for versions in outcomes):
         reason = Counter(str(versions[0]) for versions in outcomes).most_common(1)[0][0]
         raise NotEstimable(f"No stratum can be estimated. The commonest reason: {reason}" if strata.by else reason)

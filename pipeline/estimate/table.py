@@ -58,6 +58,11 @@ class Table:
         return self.counts @ self.on
 
     @property
+    def shared(self) -> float:
+        """The number of people on two lists or more."""
+        return float(self.counts @ (np.bitwise_count(self.history) > 1))
+
+    @property
     def overlaps(self) -> np.ndarray:
         """The number of people on both lists of each pair, as a square matrix."""
         on = self.on

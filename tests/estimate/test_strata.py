@@ -123,3 +123,9 @@ def test_the_stage_says_why_there_is_no_estimate(tmp_path):
     population, warnings = run_stage(tmp_path, 1, [{"100": 40, "010": 40}])
     assert population is None
     assert "No overlap" in warnings[0]
+
+
+def test_an_overlap_of_doubtful_links_alone_gives_no_estimate(tmp_path):
+    population, warnings = run_stage(tmp_path, 1, [{"100": 40, "010": 40, "001": 40, "110": 0.4, "011": 0.4}])
+    assert population is None
+    assert "No overlap" in warnings[0]
