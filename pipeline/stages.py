@@ -50,10 +50,6 @@ def _landed(module: str) -> bool:
 
 
 STAGES = {name: module for name, module in STAGES.items() if _landed(module)}
-if "tabulate" not in STAGES:
-    STAGES = {
-        name: STAGES[name] for name in STAGES if name in ("prepare", "pilot", "block", "compare", "fit", "resolve")
-    }
 
 
 @dataclass
