@@ -41,7 +41,7 @@ class ListQuality(BaseModel):
     blank_records: int = 0  # with no value in any compared field
     empty_rows: int = 0  # this and the next two are rows that are no records
     header_rows: int = 0
-    total_rows: int = 0
+    total_rows: int = 0  # and footnotes
     fields: dict[str, FieldQuality]
 
 

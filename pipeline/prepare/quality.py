@@ -52,7 +52,10 @@ def warnings(prepared: Prepared, short_years: set[tuple[str, str]]) -> list[str]
                 f"List {name!r} has {quality.blank_records:,} records with no value in any compared field. "
                 "They cannot be linked, so each counts as a person of its own."
             )
-        for rows, what in ((quality.total_rows, "start with 'Total'"), (quality.header_rows, "repeat the header")):
+        for rows, what in (
+            (quality.total_rows, "hold a total or a footnote"),
+            (quality.header_rows, "repeat the header"),
+        ):
             if rows:
                 found.append(f"List {name!r}: rows that {what} were not read as records ({rows:,}).")
         for field, counts in quality.fields.items():

@@ -231,5 +231,5 @@ def test_the_public_sets_yield_the_columns_of_their_studies(shared):
             for field, kind in study.fields.items()
             for column in columns_of(recipes(study, min(study.lists))[field])
         }
-        assert set(written.fields) <= set(columns) <= {*written.fields, "geocode"}
+        assert set(columns) == set(written.fields)
         assert all(columns[field] == kind for field, kind in written.fields.items() if kind.endswith(("name", "date")))

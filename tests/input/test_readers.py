@@ -85,6 +85,7 @@ FORMS = {
     "hint.csv": "sep=;\n" + as_csv(delimiter=";"),
     "groups.csv": "Record,Person,,Place\n" + PLAIN,
     "gaps.csv": as_csv([HEADER, ROWS[0], [], ["  "], ROWS[1], [""] * 4, ROWS[2], [""] * 4, ["Total", "3", "", ""]]),
+    "footnotes.csv": PLAIN + '\nSource: the registry, 1999\n"* one is doubtful",,,\n',
     "joined.csv": as_csv([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
     "trailing separator.csv": as_csv([HEADER, *([*row, ""] for row in ROWS)]),
     "shouted.csv": as_csv([[" REC_ID", "FAMILY_NAME ", "DateOf\nBirth", "Post Code"], *([f" {cell.upper()} " if at else f"{cell} " for at, cell in enumerate(row)] for row in ROWS)]),
@@ -161,6 +162,10 @@ def test_a_file_cut_among_tasks_gives_the_rows_that_python_reads(prepare, write,
     write("a.csv", content + as_csv([["3", "again", ""]]))
     with pytest.raises(InputError, match="rows 5, 402 of"):
         prepare(study("a.csv", {"name": "name"}), task_bytes=30_000)
+
+
+def test_a_record_that_starts_like_a_total_is_kept(prepare, write):
+    assert prepare(study(write("a.csv", PLAIN + "Total,Orlen,,\n"))).column("record_id")[-1] == "Total"
 
 
 def test_a_compressed_file_is_read_in_small_blocks(prepare, write):

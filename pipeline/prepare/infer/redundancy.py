@@ -30,7 +30,7 @@ def useful(groups: list[Group], lists: int, left_out: dict[str, list[str]]) -> l
     for group in sorted(kept, key=lambda group: -_length(group)):  # wholes before their parts
         parts = [(other, share) for other in kept if other is not group and 0 < (share := within(other, group)) < 0.98]
         named = {other[min(other)].concept for other, _ in parts} >= {"given_name", "family_name"}
-        if len(parts) > 1 and (named or sum(share for _, share in parts) > 0.7) and _worded(group):
+        if len(parts) > 1 and (named or sum(share for _, share in parts) > 0.7) and not _identifying(group):
             kept.remove(group)
             leave(group, "made of other columns")
     for group in reversed(kept.copy()):
@@ -54,8 +54,14 @@ def _length(group: Group) -> float:
     return group[min(group)].rows.nbytes / group[min(group)].sample.rows
 
 
-def _worded(group: Group) -> bool:
-    return any(column.kind in (*NAME_KINDS, "text") for column in group.values())
+def _identifying(group: Group) -> bool:
+    """A national number may hold a birth date and a region, but it is more than they are. A code of places is not."""
+    return any(
+        column.kind == "date"
+        or column.concept in CODES
+        or (column.kind == "code" and 5 * column.distinct > column.filled)
+        for column in group.values()
+    )
 
 
 def _says_nothing(group: Group, lists: int) -> str | None:

@@ -15,6 +15,8 @@ from pipeline.study import MAX_COLUMNS
 from pipeline.work import Mapper
 
 TOTALS = ["Total", "TOTAL", "total", "Totals", "TOTALS", "Grand Total", "Grand total", "Total general"]
+NOTE = r"(?i)^\s*((sources?|notes?|fuentes?|notas?|fonte|quelle|total)\s*:|\*+ ?\pL+ )"
+NOTE_ROWS = 20  # at the end of a table
 
 
 @dataclass(frozen=True)
@@ -78,15 +80,21 @@ class Reader:
 
     def _other_rows(self, table: pa.Table) -> dict[str, np.ndarray]:
         others = {"empty_rows": _empty_rows(table) if table.num_columns == len(self.header) else np.arange(0)}
-        if self.printed and len(table):
-            lead = next((at for at, name in enumerate(self.header) if not is_unnamed(name)), 0)
-            found = pc.index_in(table.column(lead), pa.array([self.header[lead], *TOTALS])).fill_null(-1).to_numpy()
-            headers = np.flatnonzero(found == 0)
-            for at, name in enumerate(self.header):
-                if len(headers) and not is_unnamed(name):
-                    headers = headers[pc.equal(text.trim(cells(table, at).take(headers)), name).to_numpy(False)]
-            others |= {"header_rows": headers, "total_rows": np.flatnonzero(found > 0)}
-        return others
+        named = [name for name in self.header if not is_unnamed(name)]
+        if not self.printed or len(named) < 2:
+            return others
+        lead = cells(table, named[0])
+        found = pc.index_in(lead, pa.array([named[0], *TOTALS])).fill_null(-1).to_numpy()
+        end = max(len(table) - NOTE_ROWS, 0)
+        headers = np.flatnonzero(found == 0)
+        totals = np.union1d(
+            np.flatnonzero(found > 0), end + np.flatnonzero(text.matches(lead[end:].fill_null(""), NOTE))
+        )
+        for name in named[1:] if len(headers) or len(totals) else ():
+            values = text.trim(cells(table, name))
+            headers = headers[text.among(values.take(headers), [name])]
+            totals = totals[~text.matches(values.take(totals), r"\pL")]
+        return others | {"header_rows": headers, "total_rows": totals}
 
 
 def cells(table: pa.Table, column: str | int) -> pa.Array:

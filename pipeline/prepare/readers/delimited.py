@@ -8,10 +8,12 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from pipeline.errors import InputError
-from pipeline.prepare.readers.base import Span, column_names
+from pipeline.prepare import text
+from pipeline.prepare.readers.base import NOTE, NOTE_ROWS, Span, column_names
 from pipeline.prepare.readers.files import File
 from pipeline.prepare.readers.header import TOP_ROWS, header_row
 from pipeline.prepare.readers.kernels import scan_rows
@@ -67,11 +69,15 @@ class Delimited(Lines):
 
     def _parse(self, block: bytes, first: int, count: int) -> pa.Table:
         blank: list[int] = []
+        notes: list[int] = []
         uneven: list[pyarrow.csv.InvalidRow] = []
 
         def on_uneven(row: pyarrow.csv.InvalidRow) -> str:
             if re.fullmatch(rf'[\s"\x1a{re.escape(self.separator)}]*', row.text):
                 blank.append(row.number - 1)
+                return "skip"
+            if row.number > count - NOTE_ROWS and text.matches(pa.array([row.text.lstrip('"')]), NOTE)[0]:
+                notes.append(row.number - 1)
                 return "skip"
             uneven.append(row)
             return "error"
@@ -97,10 +103,12 @@ class Delimited(Lines):
                 f"header has {len(self.header)}. Put quotation marks around a value that holds {self.separator!r}, "
                 "remove notes below the table, or set `separator` or `header_row` for this list in the study."
             ) from None
-        if not blank:
+        if not blank and not notes:
             return table
-        present = ~np.isin(np.arange(count), blank)  # put them back as empty rows, so that the rest keep their numbers
-        return table.take(pa.array(np.cumsum(present) - 1, mask=~present))
+        # Put those rows back at full width, so that they are counted and the rest keep their numbers.
+        present = ~np.isin(np.arange(count), blank + notes)
+        table = table.take(pa.array(np.cumsum(present) - 1, mask=~present))
+        return table.set_column(0, self.header[0], pc.if_else(np.isin(np.arange(count), notes), "Note:", table[0]))
 
 
 def _fitted(header: list[str], records: list[list[str]]) -> list[str]:
