@@ -12,8 +12,9 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
 OPTIONS = {"nogil": True, "error_model": "numpy"}
@@ -39,8 +40,24 @@ def inline(function: Callable[..., Any]) -> Any:
     return inner(function, forceinline=True)
 
 
+class _Packer(CompileResultCacheImpl):
+    """Saves a kernel without the globals of Numba's own modules. It never reads them, and they import SciPy."""
+
+    def reduce(self, compiled: Any) -> tuple[Any, ...]:
+        *rest, environments = super().reduce(compiled)
+        return *rest, tuple(map(self._bare, environments))
+
+    @staticmethod
+    def _bare(environment: Any) -> Any:
+        bare = Environment({"__name__": "builtins"})
+        bare.consts[:], bare.env_name = environment.consts, environment.env_name
+        return bare if environment.globals["__name__"].startswith("numba.") else environment
+
+
 class _Cache(FunctionCache):
     """Numba watches only a kernel's own file. This cache also watches the kernels and constants that it uses."""
+
+    _impl_class = _Packer
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         used = sorted({repr(OPTIONS), *_used_by(self._py_func, set())})

@@ -69,7 +69,7 @@ def test_a_run_is_recorded_whole_with_no_value_and_no_outside_contact(own_study,
     artifacts = recorded(tools, out, "artifact", "key, type, data")
     assert {key for key, kind, _ in artifacts if kind == "markdown"} == ARTIFACTS
     assert [float(data) for _, kind, data in artifacts if kind == "progress"] == [100] * len(STAGES)
-    assert sum("Finished in" in message for (message,) in recorded(tools, out, "log", "message")) == len(STAGES)
+    assert sum("Dask tasks:" in message for (message,) in recorded(tools, out, "log", "message")) == len(STAGES)
 
     assert MARKER in tools.entities(out)["record_id"][0].as_py()
     shareable = [(out / name).read_text() for name in ("summary.json", "report.html", "table.csv")]

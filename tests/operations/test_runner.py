@@ -21,7 +21,8 @@ def before(stage):
 
 
 def outputs(folder):
-    return {name: (folder / name).read_bytes() for name in OUTPUTS}
+    files = [file for name in OUTPUTS for file in sorted((folder / name).glob("*")) or [folder / name]]
+    return {file: file.read_bytes() for file in files}
 
 
 def fail_in(monkeypatch, stage, action):
