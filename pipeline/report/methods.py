@@ -1,0 +1,61 @@
+"""The methods paragraph, written to be copied into a publication."""
+
+from typing import Any
+
+from pipeline.report.wording import count, counted, level, share
+from pipeline.study import Study
+
+ESTIMATORS = {
+    "average": "an average of log-linear models, weighted by AIC, that allow for dependence between lists and for "
+    "unequal chances of being listed",
+    "chapman": "Chapman's estimator for two independent lists",
+    "lincoln-petersen": "the Lincoln-Petersen estimator for two independent lists",
+    "bic": "the hierarchical log-linear model with the lowest BIC",
+    "sparse": "a log-linear model chosen stepwise, which allows for empty overlaps",
+    "graphical": "a Bayesian average over decomposable graphical models",
+    "latent-class": "a Bayesian latent-class model with a Dirichlet-process prior",
+}
+
+
+def methods(summary: dict[str, Any], study: Study, version: str) -> str:
+    records, linkage, fit = summary["records"], summary["linkage"], summary["fit"]
+    blocking, rounds = summary["blocking"], counted(fit["rounds"], "round")
+    sentences = [
+        f"We linked {counted(sum(records.values()), 'record')} from {counted(len(records), 'list')} with linkcount "
+        f"{version}, comparing {', '.join(fit['fields'])}.",
+        f"Blocking with {counted(len(blocking['rules']), 'rule')}{' chosen from the data' * blocking['chosen']} gave "
+        f"{counted(summary['pairs_compared'], 'pair')} to compare.",
+        "A Fellegi-Sunter model was fitted by expectation-maximisation, which "
+        + (f"converged in {rounds}." if fit["converged"] else f"had not converged after {rounds}."),
+        "Decisions from clerical review were applied." * bool(study.linkage.decisions),
+        f"The records were resolved into {counted(summary['entities'], 'person', 'people')}.",
+        f"By the model's own estimate, {share(linkage['false_match_rate'])} of the matched pairs are false and "
+        f"{share(linkage['missed_match_rate'])} of the true pairs are missed, those lost in blocking included."
+        * bool(linkage["linked_pairs"]),
+        *_population(summary["population"], study),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _population(population: dict[str, Any] | None, study: Study) -> list[str]:
+    if not population:
+        return ["The size of the population could not be estimated."]
+    model = population["model"]
+    estimator = ESTIMATORS.get(study.population.model or "") or ESTIMATORS.get(model, f"the log-linear model {model}")
+    by = population.get("by")
+    within = (
+        f", within each of {counted(len(population['strata']), 'stratum', 'strata')} of {', '.join(by)}" if by else ""
+    )
+    upper = "no upper limit" if population["upper"] is None else count(population["upper"])
+    lacking = len(population.get("strata_lacking", ()))
+    return [
+        f"We corrected the table of overlaps for linkage error and estimated the population by {estimator}{within}.",
+        f"The estimate is {count(population['estimate'])} people ({level(population['level'])} interval "
+        f"{count(population['lower'])} to {upper}).",
+        "The interval allows for sampling"
+        + ", the choice of model" * (population["width_shares"]["model_choice"] > 0)
+        + " and linkage error.",
+        f"In {counted(lacking, 'stratum', 'strata')} without an estimate, only the people seen are counted."
+        * bool(lacking),
+        "The estimate is flagged as weak." * population["weak"],
+    ]

@@ -1,0 +1,69 @@
+"""Fill the report's template. Users' text is escaped there, and the page forbids scripts and outside requests."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from pipeline.prepare.prepared import Prepared
+from pipeline.report import figures, strata, wording
+from pipeline.report.methods import methods
+from pipeline.report.overlaps import Overlaps
+from pipeline.study import Study
+from pipeline.version import versions
+
+LONGEST_TEXT = 2_000
+
+
+def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: Overlaps) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    words = (wording.count, wording.counted, wording.share, wording.bits, wording.level, wording.span, strata.label)
+    templates.filters |= {word.__name__: word for word in words}
+    named, others = strata.named_and_others(summary["population"])
+    installed = versions()
+    return templates.get_template("report.html").render(
+        summary,
+        study=study,
+        prepared=prepared,
+        overlaps=overlaps,
+        figures=figures.all_figures(summary, overlaps),
+        modelled=strata.with_models(summary["population"]),
+        most_models=figures.MOST_MODELS,
+        named_strata=named,
+        other_strata=others,
+        fewest_seen=strata.FEWEST_SEEN,
+        methods=methods(summary, study, installed["linkcount"]),
+        settings=_settings(study),
+        versions=installed,
+        today=datetime.now(UTC).date(),
+    )
+
+
+def _shown(value: Any) -> Any:
+    is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
+    return wording.shortened(value, LONGEST_TEXT) if is_plain_text and value.strip() else value
+
+
+def _settings(study: Study) -> dict[str, str]:
+    """No path is shown, since a folder's name may name a person or a source."""
+    sections = study.model_dump(include={"blocking", "linkage", "population"}, exclude_none=True)
+    sections["blocking"].pop("rules", None)
+    if "decisions" in sections["linkage"]:
+        sections["linkage"]["decisions"] = True
+    return {
+        f"{section}.{key}": json.dumps(value, ensure_ascii=False)
+        for section, values in sections.items()
+        for key, value in values.items()
+        if value != [] and not (isinstance(value, str) and "/" in value)
+    }
