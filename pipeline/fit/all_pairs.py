@@ -10,6 +10,7 @@ from pipeline.compare.counts import Counts
 from pipeline.compare.scheme import Scheme
 from pipeline.compare.stage import Compared, read_counts
 from pipeline.fit import em
+from pipeline.fit.labels import Labels
 from pipeline.fit.maximise import Sums, maximise
 from pipeline.fit.model import Model
 from pipeline.pilot.stage import Pilot
@@ -21,7 +22,7 @@ _ROUNDS = 120
 _LAST_DRAWS = 100_000
 
 
-def fit_all_pairs(work: Work, rules: list[Rule]) -> em.Fit:
+def fit_all_pairs(work: Work, rules: list[Rule], labels: Labels | None = None) -> em.Fit:
     """Settle on a bounded stand-in for the counts, then make a last round over all of them."""
     folder, pilot = work.stages["compare"], Pilot.read(work.stages["pilot"])
     scheme, partitions = pilot.model.structure.scheme, Compared.read(folder).partitions
@@ -29,13 +30,14 @@ def fit_all_pairs(work: Work, rules: list[Rule]) -> em.Fit:
     sampled = pilot.counts.where(~offered(pilot.counts.patterns, rules, scheme))
     counts = Counts.join([*work.map(thin, range(partitions), "thin counts"), sampled.thinned(_SAMPLED_ROWS, work.seed)])
     visible = em.Visible(matches=rules, relatives=[*rules, *pilot.well_sampled])
-    fit = em.fit(pilot.model, counts, visible, work.seed, _ROUNDS, (0, 6))
+    fit = em.fit(pilot.model, counts, visible, work.seed, _ROUNDS, (0, 6), labels)
     model = fit.model
     sums = work.map(partial(_expect_partition, folder, model, visible), range(partitions), "last round")
     drawer = em.Drawer.of(model, counts, em.rare_classes(model.structure, _LAST_DRAWS), work.seed)
     drawn, hidden = em.hidden_mass(model, drawer, visible)
     sums += [_expect(model, sampled, visible), Sums.of(model, drawn, hidden, np.ones(len(drawn)))]
-    return em.Fit(maximise(model.structure, reduce(add, sums)), fit.history)
+    total = labels.correct(reduce(add, sums), model, model) if labels else reduce(add, sums)
+    return em.Fit(maximise(model.structure, total), fit.history)
 
 
 def _counted(folder: Folder, scheme: Scheme, rules: list[Rule], partition: int) -> Counts:

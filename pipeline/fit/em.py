@@ -14,6 +14,7 @@ from pipeline.block.rules import Rule, offered
 from pipeline.compare.counts import Counts
 from pipeline.compare.scheme import Scheme
 from pipeline.fit.dependence import find_dependence
+from pipeline.fit.labels import Labels
 from pipeline.fit.maximise import Sums, maximise
 from pipeline.fit.model import MATCH, Model, Structure
 
@@ -128,6 +129,7 @@ def fit(
     seed: int,
     rounds: int,
     restructure_at: tuple[int, ...],
+    labels: Labels | None = None,
 ) -> Fit:
     """Run up to `rounds` rounds, looking anew for dependence between fields in those of `restructure_at`."""
     structure, history = model.structure, []
@@ -139,6 +141,7 @@ def fit(
         drawn, hidden = hidden_mass(model, drawer, visible)
         layout = blank_model(find_dependence(model, counts, mass), model) if number in restructure_at else model
         sums = Sums.of(layout, counts.patterns, mass, unit) + Sums.of(layout, drawn, hidden, np.ones(len(drawn)))
+        sums = labels.correct(sums, model, layout) if labels else sums
         model = maximise(layout.structure, sums)
         matches = mass[:, structure.side(MATCH)].sum(axis=1)
         history.append(float(np.abs(matches - before).sum() / (matches.sum() + 10)))

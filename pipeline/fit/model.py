@@ -120,7 +120,11 @@ class Model:
 
     def draw(self, blanks: np.ndarray, classes: np.ndarray, chance: np.ndarray) -> np.ndarray:
         """See `model_kernel.draw`."""
-        return model_kernel.draw(self.weights, self.p, self.structure.order, blanks, classes, chance * (1 - 1e-9))
+        p = self.p.copy()
+        for side, f in np.ndindex(self.structure.order.shape):  # in Winkler's fit, blank takes a share of `p`
+            present = self.structure.table(p, side, f)[:, :, 1:]
+            present /= present.sum(axis=2, keepdims=True)
+        return model_kernel.draw(self.weights, p, self.structure.order, blanks, classes, chance * (1 - 1e-9))
 
     def write(self, folder: Folder) -> None:
         described = {name: getattr(self.structure, name) for name in ("classes", "first_match", "parents")}

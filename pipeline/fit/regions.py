@@ -34,3 +34,20 @@ def set_regions(tails: Tails, asked: Linkage) -> Regions:
     if asked.missed_match_rate:
         review = float(ODDS[missed <= asked.missed_match_rate].max(initial=ODDS[0]))
     return Regions(link, min(review, link), asked.false_match_rate is not None)
+
+
+def out_of_reach(tails: Tails, asked: Linkage) -> list[str]:
+    """Warn of each rate that was asked for and that no threshold gives."""
+    (false, missed), found = error_curves(tails), []
+    best = false[tails.pairs > 0][-1:].sum()
+    if asked.false_match_rate and best > asked.false_match_rate:
+        found.append(
+            f"Even the likeliest pairs have an estimated false-match rate of {best:.2g}, which is over the "
+            "`false_match_rate` asked for, so no pair is linked without a decision."
+        )
+    if asked.missed_match_rate and missed[0] > asked.missed_match_rate:
+        found.append(
+            f"Blocking alone loses an estimated {missed[0]:.2g} of the matches, which is over the `missed_match_rate` "
+            "asked for. Add blocking rules, or raise `pairs_per_record`."
+        )
+    return found

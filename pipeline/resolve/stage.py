@@ -28,6 +28,7 @@ from pipeline.resolve.errors import Tally, tally
 from pipeline.resolve.evidence_kernel import Judge, Prior
 from pipeline.resolve.outputs import entities_table, links_table, write_parquet
 from pipeline.resolve.prior import first_prior, learn_prior, pair_odds
+from pipeline.review.bind import bind_decisions
 from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.work import Work
@@ -126,6 +127,7 @@ def run(work: Work) -> None:
         partial(_weigh, fitted.kept, work.scratch, fitted.model, least_weight), range(link_files), "weigh links"
     )
     links, kept = map(sum, zip(*weighed, strict=True))
+    kept += bind_decisions(work, fitted.model, link_files)
     spacing = int(np.clip(100_000 / (links + 1), 1, 12))  # small inputs can afford longer chains
     size = blocks.size + _BYTES_PER_RECORD * records
     buckets = 1 if sample_share(records) == 1 else 1 + shuffle.count_buckets(size, work)
