@@ -56,14 +56,14 @@ class Source(Section):
     path: str
     id: str | None = None
     duplicates: bool = True
-    columns: dict[str, Recipe] = {}  # an empty list says that this list lacks the field
-    recode: dict[str, dict[str, str]] = {}  # by field: this list's label = the label to compare
-    missing: list[str] = []  # further words for "unknown"
+    columns: dict[str, Recipe] = Field(default={})  # an empty list: this list lacks the field
+    recode: dict[str, dict[str, str]] = Field(default={})  # by field: this list's label = the label to compare
+    missing: list[str] = Field(default=[])  # further words for "unknown"
     # How the file was saved. Each is worked out from the file when it is not given.
     sheet: str | None = None
     encoding: str | None = None
-    separator: str | None = Field(None, min_length=1, max_length=1, pattern=r"[\x01-\x7f]")
-    header_row: int | None = Field(None, ge=0)  # counted from 1; 0 says that there is no header
+    separator: str | None = Field(default=None, min_length=1, max_length=1, pattern=r"[\x01-\x7f]")
+    header_row: int | None = Field(default=None, ge=0)  # counted from 1; 0 says that there is no header
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
 
@@ -71,10 +71,12 @@ class Source(Section):
 class Study(Section):
     lists: dict[str, Source] = Field(min_length=1)
     fields: dict[str, Kind] = Field(min_length=1)
-    blocking: Blocking = Blocking()
-    linkage: Linkage = Linkage()
-    population: Population = Population()
-    notes: list[str] = Field([], exclude=True)  # what was decided, where the study was worked out from bare files
+    blocking: Blocking = Field(default_factory=Blocking.model_construct)
+    linkage: Linkage = Field(default_factory=Linkage.model_construct)
+    population: Population = Field(default_factory=Population.model_construct)
+    notes: list[str] = Field(
+        default=[], exclude=True
+    )  # what was decided, where the study was worked out from bare files
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

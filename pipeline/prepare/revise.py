@@ -42,7 +42,9 @@ def split_dates(study: Study, tallies: dict[str, Tally]) -> dict[str, dict[str, 
     total = Tally()
     for tally in tallies.values():
         total.add(tally)
-    counts = {name: total.labels.get(f"field:{name}") or {} for name, kind in study.fields.items() if kind == "number"}
+    counts: dict[str, Counter[str]] = {
+        name: total.labels.get(f"field:{name}") or Counter() for name, kind in study.fields.items() if kind == "number"
+    }
     found: dict[str, dict[str, str]] = {}
     for event, group in date_groups(counts).items():
         name = f"{event}_date" if event else "date"

@@ -9,12 +9,12 @@ CONCEPTS = {
     "remark": "note notes remark remarks comment comments description narrative observaciones observacoes notas "
     "comentarios commentaire remarques bemerkung bemerkungen opmerkingen uwagi примечание ملاحظات 备注",
     "stamp": "created updated modified timestamp snapshot exported imported loaded",
-    "national_id": "ssn soc_sec soc_sec_id social_security national_id national_number nhs nhs_number nino nin dni nie "
+    "national_id": "ssn soc_sec soc_sec_id social_security national_id national_number nhs nhs_number nino nin nid dni nie "
     "cedula curp rut cpf pesel bsn nir personnummer cpr passport pasaporte passeport aadhaar codice_fiscale "
     "id_number id_card documento tc_kimlik снилс инн паспорт الرقم_الوطني 身份证 身份证号",
     "phone": "phone telephone tel mobile cell cellphone telefono telefone telefon telefoon celular movil portable "
     "телефон هاتف الهاتف 电话 電話 電話番号",
-    "email": "email e_mail mail correo courriel",
+    "email": "email e_mail correo courriel",
     "postcode": "postcode post_code postal postal_code zip zipcode pc cp plz postleitzahl cep kod_pocztowy "
     "postnummer pincode индекс 邮编 郵便番号",
     "house_number": "house_number house_no house_num house hse_num hse_no street_number street_no street_num "
@@ -47,18 +47,21 @@ CONCEPTS = {
     "place": "place location birthplace pob lugar lieu ort luogo plaats miejsce место مكان",
     "occupation": "occupation occup job profession ocupacion profesion profissao beruf beroep zawod профессия المهنة",
     "attribute": "race ethnicity ethnic religion nationality education educ marital status party title raza etnia",
-    "date": "date dt dob dod bdate birthday birthdate fecha data datum tarih tarehe tanggal дата تاريخ תאריך "
+    "date": "date dt dob dod ddn bdate birthday birthdate fecha data datum tarih tarehe tanggal дата تاريخ תאריך "
     "ημερομηνία 日期 生年月日 생년월일",
     "full_name": "full_name whole_name complete_name nombre_completo nome_completo nom_complet "
+    "nom_prenom nom_et_prenom nombre_apellido nombre_y_apellido nombre_y_apellidos nombres_y_apellidos "
+    "apellidos_y_nombres apellidos_nombres nome_e_cognome cognome_e_nome vor_und_nachname first_and_last_name "
     "imie_i_nazwisko ad_soyad фио піб الاسم_الكامل 姓名 氏名 성명",
     # Whole, given or family, as the other columns and the values show.
-    "name": "name names nam nm fname first pername nombre nome nom naam navn namn nume nimi emri ime ad adi nama jina "
+    "name": "name names nam nm fname first frst pername nombre nome nom naam navn namn nume nimi emri ime ad adi nama jina "
     "الاسم اسم نام שם όνομα नाम 名前 이름",
-    "id": "id",
+    "id": "id household household_id hh_id house_id",
 }
 
 QUALIFIERS = {
-    "birth": "birth born dob yob pob bdate birthday birthdate birthplace nacimiento nac nascimento nasc naissance nais "
+    "birth": "birth born dob yob pob bdate birthday birthdate birthplace nacimiento nac nascimento nasc naissance "
+    "nais naiss ddn "
     "geburt geburts geb nascita geboorte urodzenia narozeni dogum lindjes lahir рождения народження الميلاد الولادة "
     "تولد לידה γέννησης 出生 生年月日 생년월일",
     "death": "death died dod muerte defuncion fallecimiento obito morte deces tod todes sterbe overlijden zgonu "
@@ -67,7 +70,7 @@ QUALIFIERS = {
     "father": "father fathers padre pai pere vater vader ojca отца الأب",
     "spouse": "spouse husband wife conyuge conjoint",
     "maiden": "maiden former previous alias nickname apodo",
-    "mailing": "mailing",
+    "mailing": "mailing mail",
     "1": "primer primero paterno",
     "2": "second segundo materno",
 }

@@ -88,21 +88,32 @@ FORMS = {
     "footnotes.csv": PLAIN + '\nSource: the registry, 1999\n"* one is doubtful",,,\n',
     "joined.csv": as_csv([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
     "trailing separator.csv": as_csv([HEADER, *([*row, ""] for row in ROWS)]),
-    "shouted.csv": as_csv([[" REC_ID", "FAMILY_NAME ", "DateOf\nBirth", "Post Code"], *([f" {cell.upper()} " if at else f"{cell} " for at, cell in enumerate(row)] for row in ROWS)]),
+    "shouted.csv": as_csv(
+        [
+            [" REC_ID", "FAMILY_NAME ", "DateOf\nBirth", "Post Code"],
+            *([f" {cell.upper()} " if at else f"{cell} " for at, cell in enumerate(row)] for row in ROWS),
+        ]
+    ),
     "reversed.csv": as_csv(row[::-1] for row in [HEADER, *ROWS]),
     "a.csv.gz": gzip.compress(PLAIN.encode()),
     "a.csv.bz2": bz2.compress(PLAIN.encode()),
     "a.csv.xz": lzma.compress(PLAIN.encode()),
     "a.csv.zst": pa.compress(PLAIN.encode(), "zstd", asbytes=True),
-    "a.zip": as_zip({"1.csv": as_csv([HEADER, ROWS[0]]), "2.csv": as_csv([HEADER, *ROWS[1:]]), "__MACOSX/._1.csv": "x"}),
+    "a.zip": as_zip(
+        {"1.csv": as_csv([HEADER, ROWS[0]]), "2.csv": as_csv([HEADER, *ROWS[1:]]), "__MACOSX/._1.csv": "x"}
+    ),
     "a.jsonl": "".join(json.dumps(one) + "\n" for one in OBJECTS),
     "mixed.jsonl": "\n\n".join(json.dumps(one) for one in OBJECTS).replace('"7"', "7").replace(': ""', ": null"),
     "array.json": json.dumps(OBJECTS, indent=1),
     "a.parquet": as_parquet(TYPED_TABLE),
-    "stamps.parquet": as_parquet(TYPED_TABLE.set_column(2, HEADER[2], TYPED_TABLE[2].cast("timestamp[ns]")), row_group_size=2),
+    "stamps.parquet": as_parquet(
+        TYPED_TABLE.set_column(2, HEADER[2], TYPED_TABLE[2].cast("timestamp[ns]")), row_group_size=2
+    ),
     "no ending": as_parquet(TYPED_TABLE),
-    "a.xlsx": as_workbook({"Read me": [["Exported today"]], "People": [["Title"], [], HEADER, *TYPED], "Empty": []}, 2, 1),
-}  # fmt: skip
+    "a.xlsx": as_workbook(
+        {"Read me": [["Exported today"]], "People": [["Title"], [], HEADER, *TYPED], "Empty": []}, 2, 1
+    ),
+}
 
 
 def study(path, fields=FIELDS, **settings):
@@ -221,7 +232,10 @@ BAD = {
     "long value.csv": (PLAIN + f"4,{SECRET * 400},,\n", "row 5: column 'family name' is longer than the limit"),
     "wide.csv": (",".join(f"c{at}" for at in range(2_001)) + "\n", "2,001 columns, and the limit is 2,000"),
     "no header.csv": (f"1,{SECRET},1990-01-01,1\n2,b,1990-01-02,2\n", "seems to have no header"),
-    "twice.csv": (f"rec_id,postcode,Postcode ,family name,Date of birth\n1,2,3,{SECRET},\n".replace("Postcode", "postcode"), "could be"),
+    "twice.csv": (
+        f"rec_id,postcode,Postcode ,family name,Date of birth\n1,2,3,{SECRET},\n".replace("Postcode", "postcode"),
+        "could be",
+    ),
     "empty.csv": ("", "is empty"),
     "header only.csv": (as_csv([HEADER]), "has no records"),
     "cut.csv.gz": (gzip.compress(PLAIN.encode())[:-12], "damaged"),
@@ -231,7 +245,7 @@ BAD = {
     "binary.csv": (FORMS["a.xlsx"], "is not text"),
     "broken.jsonl": (FORMS["a.jsonl"] + f'{{"rec_id": "{SECRET}\n', "row 4 is not valid JSON"),
     "stata.dta": (SECRET, "cannot read .dta files"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", BAD)

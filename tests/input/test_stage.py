@@ -111,8 +111,13 @@ def test_fields_made_from_other_columns(prepare, write):
 
 @pytest.mark.parametrize(
     ("names", "date"),
-    [(("dob_year", "dob_mon", "dob_day"), "birth_date"), (("by", "bm", "bd"), "birth_date"), (("año", "mes", "día"), "date"), (("q1", "q2", "q3"), "date")],
-)  # fmt: skip
+    [
+        (("dob_year", "dob_mon", "dob_day"), "birth_date"),
+        (("by", "bm", "bd"), "birth_date"),
+        (("año", "mes", "día"), "date"),
+        (("q1", "q2", "q3"), "date"),
+    ],
+)
 def test_three_numbers_that_are_one_date_become_one_field(prepare, write, names, date):
     rows = range(12 * 28)
     write(
@@ -139,8 +144,9 @@ def test_unrelated_numbers_stay_apart(prepare, write, names):
 
 
 @pytest.mark.parametrize(
-    "codes", [("Male", "female"), ("H", "M"), ("hombre", "MUJER"), ("M", "K"), ("1", "2"), ("1", "0"), ("2", "1"), ("V", "M")]
-)  # fmt: skip
+    "codes",
+    [("Male", "female"), ("H", "M"), ("hombre", "MUJER"), ("M", "K"), ("1", "2"), ("1", "0"), ("2", "1"), ("V", "M")],
+)
 def test_codings_of_sex_are_brought_together(prepare, write, codes):
     names = people(40)
     write("a.csv", {"name": names, "sex": ["M", "F"] * 20})

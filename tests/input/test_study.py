@@ -23,7 +23,10 @@ def test_paths_are_relative_to_the_study(write, tmp_path):
         (GOOD.replace("[fields]", "[feilds]"), "Did you mean 'fields'"),
         (GOOD + "[blocking]\nrule = []\n", r"blocking\.rule\. Did you mean 'rules'"),
         (GOOD + "[population]\nmodle = 'Mt'\n", "Did you mean 'model'"),
-        (GOOD + "[lists.a.columns]\nname = { colum = 'x', part = 'year' }\n", r"columns\.name\.colum\. Did you mean 'column'"),
+        (
+            GOOD + "[lists.a.columns]\nname = { colum = 'x', part = 'year' }\n",
+            r"columns\.name\.colum\. Did you mean 'column'",
+        ),
         (GOOD + "[lists.a.columns]\nname = { age = 'x' }\n", "or date and age"),
         (GOOD + "[lists.a.columns]\nname = 3\n", r"lists\.a\.columns\.name: "),
         (GOOD + "[lists.a.columns]\nnmae = 'x'\n", "'nmae' is not a field. Did you mean 'name'"),
@@ -34,7 +37,7 @@ def test_paths_are_relative_to_the_study(write, tmp_path):
         (GOOD + "".join(f"f{at} = 'code'\n" for at in range(100)), "101 fields, and the limit is 100"),
         (GOOD + "oops\n", "not valid TOML.*line 5"),
     ],
-)  # fmt: skip
+)
 def test_mistakes_in_a_study_are_named(write, content, message):
     with pytest.raises(InputError, match=message):
         load_study(write("study.toml", content))

@@ -14,7 +14,7 @@ from pipeline.prepare.infer.candidate import Candidate, Group
 from pipeline.prepare.infer.kinds import CODES, FEW, NAMES, PLACES
 from pipeline.prepare.normalise import NAME_KINDS
 
-MIN_ANCHORS = 30
+MIN_ANCHORS, MOST_ANCHORS = 30, 1_000
 MOST_BY_VALUES = 60  # columns of one list that are compared with all the others' unmatched ones
 _PLACES = (*PLACES, "region", "country")
 _NUMBERED = re.compile(r"(column|col|field|var|[a-z]?)\d+")
@@ -72,16 +72,17 @@ def _by_heading(one: Candidate, other: Candidate) -> float:
         return 0 if clash else 3 + one.overlap(other)
     if one.concept != other.concept or one.concept in (None, "id"):
         return 0
-    if one.concept in ("national_id", "place", "district", "region") and not one.overlap(other):
-        return 0  # a passport is no social security number
-    guessed = one.concept in NAMES and not (meaning(one.heading).concept and meaning(other.heading).concept)
-    if guessed and min(one.filled, other.filled) > 100 and not one.overlap(other):
+    # Headings that we only half know need the values' support, as does a passport beside a social security number.
+    sure = meaning(one.heading).exact and meaning(other.heading).exact
+    sure &= one.concept not in ("national_id", "place", "district", "region", "attribute")
+    overlap = one.overlap(other)
+    if not (sure or overlap or one.concept == "sex" or min(one.filled, other.filled) < MIN_ANCHORS):
         return 0
     if one.qualifiers == other.qualifiers:
-        return 2 + one.overlap(other)
+        return 2 + overlap
     # `date` may be `birth_date`, but `name` is not `mother_name`.
     vague = one.concept in ("date", "year", "month", "day") and not (one.qualifiers and other.qualifiers)
-    return 1 + one.overlap(other) if vague and one.overlap(other) else 0
+    return 1 + overlap if vague and overlap else 0
 
 
 def _compatible(one: Candidate, other: Candidate) -> bool:
@@ -140,7 +141,7 @@ class Anchors:
                 else shared[:1]
             )
             if len(shared) > len(keys) and (
-                shared[len(keys)][left].qualifiers == {"birth"} or not keys[0][left].kind in NAME_KINDS
+                shared[len(keys)][left].qualifiers == {"birth"} or keys[0][left].kind not in NAME_KINDS
             ):
                 keys.append(shared[len(keys)])
             rows = (
@@ -158,11 +159,13 @@ class Anchors:
         both = (mine != 0) & (theirs != 0)
         if one in keys or both.sum() < MIN_ANCHORS:
             return None
-        mine, theirs = mine[both], theirs[both]
-        if max(one.distinct, other.distinct) <= 2 * FEW:
+        mine, theirs = mine[both][:MOST_ANCHORS], theirs[both][:MOST_ANCHORS]
+        if max(one.distinct, other.distinct) <= 2 * FEW and 3 * len(np.unique(mine * np.uint64(3) + theirs)) < len(
+            mine
+        ):
             coding = learn_coding(Counter(zip(mine.tolist(), theirs.tolist(), strict=True)))
             mine = np.array([coding.get(label, label) for label in mine.tolist()], np.uint64)
-        chance = np.mean([np.mean(mine == np.roll(theirs, shift)) for shift in range(1, 6)])
+        chance = np.mean(mine[5:] == np.lib.stride_tricks.sliding_window_view(theirs[:-1], len(mine) - 5))
         return None if chance > 0.9 else float((np.mean(mine == theirs) - chance) / (1 - chance))
 
 

@@ -42,7 +42,7 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
             )
 
     fields: dict[str, Group] = {}
-    for group in sorted(groups, key=lambda group: (get_args(Kind).index(_kind(group)), heading_key(_name(group)))):
+    for group in sorted(groups, key=_position):
         name = _name(group)
         while heading_key(name) in map(heading_key, fields):
             name += "_2"
@@ -73,8 +73,15 @@ def _named(sources: Sequence[Any]) -> dict[str, Any]:
 
 
 def _kind(group: Group) -> Kind:
-    """Believe a heading before values alone, and then the most rows."""
-    return max(group.values(), key=lambda column: (column.concept is not None, column.filled)).kind
+    """Believe a heading before values alone, and then the most rows. Numbers must be numbers in every list."""
+    columns = [column for column in group.values() if column.kind != "number"] or list(group.values())
+    return max(columns, key=lambda column: (column.concept is not None, column.filled)).kind
+
+
+def _position(group: Group) -> tuple[int, bool, str]:
+    """By kind, with a person's own first name, surname and birth date ahead of the others of their kind."""
+    lesser = any(column.concept == "middle_name" or column.qualifiers - {"birth"} for column in group.values())
+    return get_args(Kind).index(_kind(group)), lesser, heading_key(_name(group))
 
 
 def _name(group: Group) -> str:

@@ -27,6 +27,7 @@ _NEVER_COMPARED = {
     "stamp": "a time stamp",
     "phonetic": "a phonetic code of another column",
 }
+MOST_COLUMNS = 150
 FEW = 30  # labels in a category that has no telling heading
 PROSE = 200  # characters, on average
 
@@ -45,7 +46,11 @@ def candidates(sample: Sample, left_out: dict[str, list[str]]) -> list[Candidate
     """Return what might be compared. The other columns are added to `left_out`, under the reason."""
     found = []
     own_id = id_column(sample)
-    for heading in sorted(sample.columns.keys() - {own_id}, key=lambda heading: (heading_key(heading), heading)):
+    headings = sorted(sample.columns.keys() - {own_id}, key=lambda heading: (heading_key(heading), heading))
+    promising = sorted(headings, key=lambda one: (not meaning(one).exact, -len(sample.columns[one].distinct)))
+    for heading in promising[MOST_COLUMNS:]:
+        left_out.setdefault(f"beyond the {MOST_COLUMNS} most promising columns", []).append(f"{sample.name}.{heading}")
+    for heading in (heading for heading in headings if heading in promising[:MOST_COLUMNS]):
         sense = meaning(heading)
         column = Candidate(sample, heading, heading, "text", sense.concept, sense.qualifiers - {"1"})
         if reason := _useless(column):
@@ -61,11 +66,16 @@ def candidates(sample: Sample, left_out: dict[str, list[str]]) -> list[Candidate
 
 
 def _useless(column: Candidate) -> str | None:
-    if not column.filled:
+    if not column.filled and not (column.concept in NAMES and column.read_as("name").filled.any()):
         return "empty"
     if heading_key(column.heading) == "id":
         return "an id"
-    if column.concept in _NEVER_COMPARED and (column.concept in ("phonetic", "stamp") or meaning(column.heading).exact):
+    sure = column.concept in ("phonetic", "stamp") or meaning(column.heading).exact
+    if (
+        column.concept in _NEVER_COMPARED
+        and sure
+        and (column.concept != "record_id" or column.distinct > 0.9 * column.filled)
+    ):
         return _NEVER_COMPARED[str(column.concept)]
     lengths = pc.utf8_length(column.sample.columns[column.heading].distinct).to_numpy()
     return "long text" if lengths.max() > MAX_FIELD_LENGTH or mean(column.values, lengths) > PROSE else None
@@ -73,7 +83,7 @@ def _useless(column: Candidate) -> str | None:
 
 def _date_parts(sample: Sample, columns: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
     """Set apart the years, months and days, and join those that make a whole date."""
-    counts = {}
+    counts: dict[str, dict[str, int]] = {}
     for column in columns:
         raw = sample.columns[column.heading]
         if column.distinct <= 1_000 and (column.concept == "month" or _share(column, r"^\d{1,4}( 0)?$") > 0.8):
@@ -84,7 +94,11 @@ def _date_parts(sample: Sample, columns: list[Candidate]) -> tuple[list[Candidat
         used |= set(group.values())
         qualifiers = frozenset([event] if event else [])
         if len(group) == 3:
-            dated.append(Candidate(sample, f"{event}_date".lstrip("_"), Derived(**group), "date", "date", qualifiers))
+            dated.append(
+                Candidate(
+                    sample, f"{event}_date".lstrip("_"), Derived.model_validate(group), "date", "date", qualifiers
+                )
+            )
             continue
         for role, heading in group.items():
             worded = role == "month" and not any(map(str.isdigit, sample.columns[heading].distinct.to_pylist()))
@@ -108,7 +122,7 @@ def _with_kind(column: Candidate) -> Candidate:
         return as_kind("code")
     if concept in NAMES and digits < 0.3:
         return column
-    if concept in _CATEGORIES:
+    if concept in _CATEGORIES and (meaning(column.heading).exact or column.distinct <= 10 * FEW):
         return as_kind("category")
     if concept in PLACES:
         coded = length <= 3 or _share(column, r"^[\d ]+$") > 0.8
@@ -120,13 +134,15 @@ def _with_kind(column: Candidate) -> Candidate:
     numbers = column.read_as("number") if digits > 0.5 else None
     if numbers and numbers.count(numbers.filled) >= 0.9 * column.filled and concept != "id":
         measured = mean(numbers, text.matches(numbers.distinct, r"^\d{1,3}\.\d|^(1[5-9]|20)\d\d$")) > 0.8
-        if concept == "age" or measured:
+        like_ages = column.distinct > FEW and mean(numbers, text.matches(numbers.distinct, r"^(10)?\d\d?$")) > 0.99
+        if concept == "age" or measured or like_ages:
             return as_kind("number", concept)
     misspelt = length > 4 and 4 * np.sum(column.histogram[1] == 1) > column.distinct
     if (column.distinct <= min(FEW, column.filled / 3) and not misspelt) or length < 1.5 or concept == "age":
         return as_kind("category", concept)
     worded = (
-        _share(column, r"\pL{3}.* | .*\pL{3}") > 0.5 and _share(replace(column, kind="category"), r"\d\pL|\pL\d") < 0.5
+        _share(column, r"[^\d ]{3}.* | .*[^\d ]{3}") > 0.5
+        and _share(replace(column, kind="category"), r"\d[^\d ]|[^\d ]\d") < 0.5
     )
     return as_kind("code" if digits > 0.5 and not worded else "text", concept)
 
@@ -135,14 +151,14 @@ def _as_date(column: Candidate) -> Candidate | None:
     named = column.concept in ("date", *ROLES) or (
         column.concept is None and bool(column.qualifiers & {"birth", "death"})
     )
-    shaped = _share(column, r"^\d{8}( 0)?$|^\d{1,4} \d\d? \d|\pL{3}.*\d{4}$|^\d\d? ?\pL{3,} ?\d\d$")
+    shaped = _share(column, r"^\d{8}( 0)?$|^\d{1,4} \d\d? \d|[^\d ]{3}.*\d{4}$|^\d\d? ?[^\d ]{3,} ?\d\d$")
     if not named and shaped < 0.7:
         return None
     date = replace(column, kind="date", concept="date", qualifiers=frozenset(filter(None, [event_of(column.heading)])))
-    if date.filled < (0.3 if named else 0.7) * column.filled:
+    if date.filled < (0.55 if named else 0.7) * column.filled:
         return None
     if _share(date, r"0000$") > 0.98 and _share(column, r"^\d{4}( 0)?$") > 0.9:
-        return replace(date, kind="number", concept="year")
+        return replace(date, kind="number", concept="year", recipe=Derived(column=column.heading, part="year"))
     return date
 
 

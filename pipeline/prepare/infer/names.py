@@ -69,14 +69,14 @@ def _named(column: Candidate, concept: str | None) -> Candidate:
         return replace(column, kind="category", concept=concept)
     qualifiers = (
         column.qualifiers
-        if column.concept in KINDS or "2" in column.qualifiers and _has_first(column)
+        if column.concept in KINDS or ("2" in column.qualifiers and _has_first(column))
         else _whose(column)
     )
     return replace(column, kind=KINDS.get(concept or "", "text"), concept=concept, qualifiers=qualifiers)
 
 
 def _long_share(column: Candidate, letters: int = 3) -> float:
-    return mean(column.values, text.matches(column.values.distinct, rf"\pL{{{letters}}}|[\p{{Han}}\p{{Hangul}}]"))
+    return mean(column.values, text.matches(column.values.distinct, rf"[^\d ]{{{letters}}}|[\p{{Han}}\p{{Hangul}}]"))
 
 
 def _has_first(column: Candidate) -> bool:

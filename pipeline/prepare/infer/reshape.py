@@ -63,7 +63,8 @@ def _numbered_streets(groups: list[Group], whole: Group) -> None:
     for name in sorted({column.sample.name for _, column in spare} - whole.keys()) if whole else ():
         model = whole[min(whole)]
         numbers, texts = (
-            [item for item in spare if name in item[0] and item[1].kind == kind][:3] for kind in ("code", "text")
+            [item for item in spare if name in item[0] and item[1].kind in kinds][:3]
+            for kinds in (("code", "number"), ("text",))
         )
         for number, street in product(numbers, texts):
             for order in ((number, street), (street, number)):
@@ -133,7 +134,9 @@ def _years_from_ages(groups: list[Group]) -> None:
         events = [event for event in events if event.qualifiers == {event_of(age.heading)}] or events
         if name not in years and name not in dates and len(events) == 1 and age.kind == "number":
             date = events[0].recipe
-            recipe = Derived(date=date.year if isinstance(date, Derived) else str(date), age=age.heading)
+            recipe = Derived(
+                date=(date.year or date.column) if isinstance(date, Derived) else str(date), age=age.heading
+            )
             years[name] = Candidate(age.sample, "birth_year", recipe, "number", "year", frozenset({"birth"}))
 
 
@@ -141,7 +144,7 @@ def _dates_and_years(groups: list[Group], dates: Group) -> None:
     """Some lists have the whole date, and others only its year, or year and month."""
     event = _qualifiers(dates)
     years, months = _find(groups, "year", event), _find(groups, "month", event)
-    if not years or dates.keys() <= years.keys() and (len(dates) == 1 or years.keys() <= dates.keys()):
+    if not years or (dates.keys() <= years.keys() and (len(dates) == 1 or years.keys() <= dates.keys())):
         return
     if len(dates) > 1:
         for name in sorted(years.keys() - dates.keys()):
@@ -149,18 +152,19 @@ def _dates_and_years(groups: list[Group], dates: Group) -> None:
             recipe = (
                 year.recipe
                 if isinstance(year.recipe, Derived)
-                else Derived(year=year.heading, month=month and month.heading)
+                else Derived(year=year.heading, month=month.heading if month else None)
             )
             dates[name] = replace(dates[min(dates)], sample=year.sample, recipe=recipe)
         years.clear()
         return
     ((name, date),) = dates.items()
-    for part, group in (("year", years), ("month", months)):
+    coarser: dict[ValuePart, Group] = {"year": years, "month": months}
+    for part, group in coarser.items():
         if group and group[min(group)].kind == "number":
             own = (
                 getattr(date.recipe, part)
                 if isinstance(date.recipe, Derived)
                 else Derived(column=date.heading, part=part)
-            )  # type: ignore[arg-type]
+            )
             group.setdefault(name, replace(group[min(group)], sample=date.sample, recipe=own))
     dates.clear()
