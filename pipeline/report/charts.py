@@ -92,8 +92,8 @@ def rates(curves: dict[str, Sequence[Point]], marks: Sequence[float], x_axis: st
     ends = [*marks, *(x for x, _ in points)]
     chart.x_labels = _ticks(min(ends), max(ends))
     for name, curve in curves.items():
-        line = [(x, math.log10(y) - least) for x, y in curve if y >= 10.0**least]
-        chart.add(name, line, show_dots=len(line) == 1, stroke_style={"width": 2})
+        line = [(x, math.log10(max(y, 10.0**least)) - least) for x, y in curve]
+        chart.add(name, line, show_dots=False, stroke_style={"width": 2})
     for mark in marks:
         _rule(chart, [(mark, 0), (mark, -least)])
     return chart

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.report import charts, strata, wording
+from pipeline.report.methods import is_blocked
 from pipeline.report.overlaps import Overlaps
 
 Summary = dict[str, Any]
@@ -87,7 +88,7 @@ def models(summary: Summary) -> Figure | None:
     shown = [model for model in whole["models"] if model["estimate"] is not None][:MOST_MODELS]
     rows = [_interval("Reported", whole), *(_interval(f"Model {at}", model) for at, model in enumerate(shown, 1))]
     where = f" in the largest stratum ({wording.shortened(strata.label(whole), 40)})" if "stratum" in whole else ""
-    caption = "The best supported models. Their own intervals take the model and the links as certain."
+    caption = "The best supported models. Each one's own interval leaves out the doubt about the choice of model."
     chart = charts.intervals(rows, "People", whole["estimate"], leading=1)
     return Figure("models", f"How far the models disagree{where}", caption + _open_ends(rows), chart)
 
@@ -147,7 +148,7 @@ def weight_histogram(summary: Summary) -> Figure | None:
     }
     totals = {region: wording.count(sizes.total()) for region, sizes in pairs.items()}
     caption = (
-        f"Compared pairs, each judged alone: {totals['Link']} links from {wording.bits(link)} bits up, "
+        f"Compared pairs, each judged alone: about {totals['Link']} links from {wording.bits(link)} bits up, "
         f"{totals['Review']} to review, and {totals['Non-link']} non-links under {wording.bits(review)} bits. "
         "The outermost bars also hold all pairs beyond them."
     )
@@ -157,13 +158,17 @@ def weight_histogram(summary: Summary) -> Figure | None:
 
 def error_curves(summary: Summary) -> Figure | None:
     curves, regions = summary["fit"]["curves"], summary["fit"]["regions"]
-    if len(curves["log_odds"]) < 2:
+    if len(curves["log_odds"]) < 2 or summary["fit"]["expected_matches"] < 1:
         return None
     names = {"False matches": "false_match_rate", "Missed matches": "missed_match_rate"}
-    lines = {name: list(zip(curves["log_odds"], curves[key], strict=True)) for name, key in names.items()}
+    lines: dict[str, list[charts.Point]] = {name: [] for name in names}
+    for at, odds in enumerate(curves["log_odds"]):
+        before = curves["log_odds"][max(at - 1, 0)]
+        for name, key in names.items():  # across a stretch without pairs, the rates stay as they are
+            lines[name] += [(before + 0.5, curves[key][at])] * (odds - before > 0.5) + [(odds, curves[key][at])]
     caption = (
-        "Estimated rates if every pair above a threshold were linked; dashes mark the review region. The reported rates "
-        "differ, since they describe whole entities. Rates under 0.001% are not drawn."
+        "Estimated rates if every pair above a threshold were linked; dashes mark the review region. The reported "
+        "rates differ, since they describe whole entities. A rate too small for the scale lies on its floor."
     )
     chart = charts.rates(lines, [regions["review"], regions["link"]], "Threshold, in bits", "Rate (log scale)")
     return Figure("error_curves", "The errors at each threshold", caption, chart)
@@ -184,8 +189,9 @@ def accuracy(summary: Summary) -> Figure | None:
 
 
 def blocking(summary: Summary) -> Figure | None:
-    if not (rules := summary["blocking"]["rules"][:MOST_FIELDS]):
+    if not is_blocked(summary):
         return None
+    rules = summary["blocking"]["rules"][:MOST_FIELDS]
     chart = charts.bars([f"Rule {at}" for at in range(1, len(rules) + 1)], [rule["pairs"] for rule in rules])
     return Figure("blocking", "Pairs that each rule offers", "A pair that several rules offer is compared once.", chart)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipeline.report.wording import count, counted, level, share
+from pipeline.report.wording import count, counted, level, rate
 from pipeline.study import Study
 
 ESTIMATORS = {
@@ -17,6 +17,11 @@ ESTIMATORS = {
 }
 
 
+def is_blocked(summary: dict[str, Any]) -> bool:
+    """A rule of no fields offers every pair."""
+    return all(rule["rule"] for rule in summary["blocking"]["rules"])
+
+
 def methods(summary: dict[str, Any], study: Study, version: str) -> str:
     records, linkage, fit = summary["records"], summary["linkage"], summary["fit"]
     blocking, rounds = summary["blocking"], counted(fit["rounds"], "round")
@@ -24,13 +29,15 @@ def methods(summary: dict[str, Any], study: Study, version: str) -> str:
         f"We linked {counted(sum(records.values()), 'record')} from {counted(len(records), 'list')} with linkcount "
         f"{version}, comparing {', '.join(fit['fields'])}.",
         f"Blocking with {counted(len(blocking['rules']), 'rule')}{' chosen from the data' * blocking['chosen']} gave "
-        f"{counted(summary['pairs_compared'], 'pair')} to compare.",
+        f"{counted(summary['pairs_compared'], 'pair')} to compare."
+        if is_blocked(summary)
+        else "All pairs of records were compared.",
         "A Fellegi-Sunter model was fitted by expectation-maximisation, which "
         + (f"converged in {rounds}." if fit["converged"] else f"had not converged after {rounds}."),
         "Decisions from clerical review were applied." * bool(study.linkage.decisions),
         f"The records were resolved into {counted(summary['entities'], 'person', 'people')}.",
-        f"By the model's own estimate, {share(linkage['false_match_rate'])} of the matched pairs are false and "
-        f"{share(linkage['missed_match_rate'])} of the true pairs are missed, those lost in blocking included."
+        f"By the model's own estimate, {rate(linkage['false_match_rate'])} of the matched pairs are false and "
+        f"{rate(linkage['missed_match_rate'])} of the true pairs are missed, those lost in blocking included."
         * bool(linkage["linked_pairs"]),
         *_population(summary["population"], study),
     ]

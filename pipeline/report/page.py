@@ -6,16 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
 
 from pipeline.prepare.prepared import Prepared
 from pipeline.report import figures, strata, wording
-from pipeline.report.methods import methods
+from pipeline.report.methods import is_blocked, methods
 from pipeline.report.overlaps import Overlaps
 from pipeline.study import Study
 from pipeline.version import versions
-
-LONGEST_TEXT = 2_000
 
 
 def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: Overlaps) -> str:
@@ -28,8 +25,8 @@ def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: 
         lstrip_blocks=True,
         optimized=False,
     )
-    words = (wording.count, wording.counted, wording.share, wording.bits, wording.level, wording.span, strata.label)
-    templates.filters |= {word.__name__: word for word in words}
+    words = ("count", "counted", "share", "rate", "bits", "level", "span")
+    templates.filters |= {word: getattr(wording, word) for word in words} | {"label": strata.label}
     named, others = strata.named_and_others(summary["population"])
     installed = versions()
     return templates.get_template("report.html").render(
@@ -39,6 +36,8 @@ def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: 
         overlaps=overlaps,
         figures=figures.all_figures(summary, overlaps),
         modelled=strata.with_models(summary["population"]),
+        is_blocked=is_blocked(summary),
+        most_rows=figures.MOST_ROWS,
         most_models=figures.MOST_MODELS,
         named_strata=named,
         other_strata=others,
@@ -51,8 +50,7 @@ def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: 
 
 
 def _shown(value: Any) -> Any:
-    is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
-    return wording.shortened(value, LONGEST_TEXT) if is_plain_text and value.strip() else value
+    return wording.printable(value) if type(value) is str else value  # what is already markup has been through here
 
 
 def _settings(study: Study) -> dict[str, str]:

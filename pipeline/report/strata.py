@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from pipeline.report.wording import shortened
+
 FEWEST_SEEN = 5  # the labels of a smaller stratum could point to a person
 MOST_NAMED = 1_000
 
 
 def label(stratum: dict[str, Any]) -> str:
-    return ", ".join("(blank)" if value is None else value for value in stratum["stratum"].values())
+    return ", ".join("(blank)" if value is None else shortened(value, 80) for value in stratum["stratum"].values())
 
 
 def named_and_others(population: dict[str, Any] | None) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
@@ -18,6 +20,6 @@ def named_and_others(population: dict[str, Any] | None) -> tuple[list[dict[str, 
 
 
 def with_models(population: dict[str, Any] | None) -> dict[str, Any] | None:
-    """The estimate whose models are shown: the whole population's or else, as each has its own, the largest stratum's."""
+    """The estimate whose models are shown: the population's or, as each stratum has its own, the largest one's."""
     candidates = [population or {}, *named_and_others(population)[0]]
     return next((one for one in candidates if one.get("models")), None)

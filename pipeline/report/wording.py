@@ -21,6 +21,11 @@ def share(rate: float | None) -> str:
     return f"{rate:.2%}" if rate < 0.001 or 0.999 < rate < 1 else f"{rate:.1%}"
 
 
+def rate(estimate: float | None) -> str:
+    """An estimated error rate, which is never claimed to be none at all."""
+    return share(None if estimate is None else max(estimate, 1e-9))
+
+
 def bits(number: float | None) -> str:
     return "–" if number is None else f"{number:z.1f}".replace("-", "−")
 
