@@ -124,7 +124,7 @@ if __name__ == "__main__":
     designs = islice(cycle(product(CAPTURES, NOISES, KINDS)), options.populations)
     for seed, (capture, noise, kind) in enumerate(designs, options.seed):
         results.append(one_population(kind, noise, capture, seed))
-        print(f"{len(results)} of {options.populations}", end="\r", file=sys.stderr)
+        print(f"{len(results)} of {options.populations}", file=sys.stderr)
         if options.results:
             options.results.write_text("".join(json.dumps(result) + "\n" for result in results))
     report(results)
