@@ -7,6 +7,7 @@ import typer
 from flows.cli.demo import demo
 from flows.cli.estimate import estimate
 from flows.cli.evaluate import evaluate
+from flows.cli.export import export
 from flows.cli.init import init
 from flows.cli.limits import limits
 from flows.cli.run import run
@@ -31,6 +32,7 @@ app.command()(deploy)
 app.command()(ui)
 app.command()(estimate)
 app.command()(evaluate)
+app.command()(export)
 app.add_typer(limits, name="limits")
 app.add_typer(simulate, name="simulate")
 

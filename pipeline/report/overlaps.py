@@ -1,5 +1,7 @@
 """How the lists overlap, from the capture table with its strata pooled."""
 
+import csv
+import io
 from dataclasses import dataclass
 from string import ascii_uppercase
 
@@ -46,13 +48,16 @@ class Overlaps:
         return (self.people * (self.held.sum(axis=1) == 1)) @ self.held
 
 
-def read_table(folder: Folder, lists: list[str], by: list[str]) -> pa.Table:
-    """Read `table.csv` by position, since its headings may be quoted against spreadsheets."""
-    types = dict.fromkeys([*lists, "count"], pa.int64()) | dict.fromkeys(by, pa.string())
-    with folder.open_arrow("table.csv") as file:
+def read_table(folder: Folder, lists: list[str]) -> pa.Table:
+    """Read `table.csv`, without the apostrophes that keep its lists' names from being run by a spreadsheet."""
+    with folder.open("table.csv") as file:
+        headings = next(csv.reader(io.TextIOWrapper(file, "utf-8-sig", newline="")))
+    names = [*lists, *headings[len(lists) :]]
+    types = dict.fromkeys(names, pa.string()) | dict.fromkeys([*lists, "count"], pa.int64())
+    with folder.open_arrow("table.csv") as source:
         return pyarrow.csv.read_csv(
-            file,
-            pyarrow.csv.ReadOptions(column_names=[*lists, *by, "count"], skip_rows_after_names=1, use_threads=False),
+            source,
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows_after_names=1, use_threads=False),
             pyarrow.csv.ParseOptions(newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
         )

@@ -16,5 +16,5 @@ def inputs(study: Study) -> Any:
 def run(work: Work) -> None:
     prepared = Prepared.read(work.stages["prepare"])
     lists = list(prepared.records)
-    table = read_table(work.stages["tabulate"] / "publish", lists, work.study.population.by)
+    table = read_table(work.stages["tabulate"] / "publish", lists)
     work.folder.write_text("publish/report.html", render(work.summary, work.study, prepared, Overlaps.of(table, lists)))

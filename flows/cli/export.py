@@ -1,0 +1,20 @@
+"""`linkcount export`."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+
+def export(
+    run: Annotated[str, Argument(metavar="RUN", help="The folder of a finished run.")],
+    out: Annotated[str | None, Option(metavar="DIR", help="Folder or URL for the files [default: RUN/export].")] = None,
+    file_format: Annotated[Literal["csv", "xlsx"], Option("--format", help="CSV files, or one workbook.")] = "csv",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the files of an earlier export.")] = False,
+    scratch: Annotated[
+        str | None, Option(metavar="DIR", help="Folder or URL for temporary files [default: in RUN].")
+    ] = None,
+) -> None:
+    """Write the input rows with their entity ids, and one merged row for each entity."""
+    from flows.export import export as write
+
+    print("\n".join(write(run, out, file_format=file_format, overwrite=overwrite, scratch=scratch)))
