@@ -8,11 +8,14 @@ from flows.cli.demo import demo
 from flows.cli.estimate import estimate
 from flows.cli.evaluate import evaluate
 from flows.cli.export import export
+from flows.cli.explain import explain
 from flows.cli.init import init
 from flows.cli.limits import limits
+from flows.cli.review import review
 from flows.cli.run import run
 from flows.cli.serve import deploy, serve, ui
 from flows.cli.simulate import simulate
+from flows.cli.winkler import winkler
 from flows.startup import tune_process
 from pipeline.errors import InputError, LinkcountError, only_safe_errors
 
@@ -32,6 +35,9 @@ app.command()(deploy)
 app.command()(ui)
 app.command()(estimate)
 app.command()(evaluate)
+app.command()(review)
+app.command()(explain)
+simulate.command()(winkler)
 app.command()(export)
 app.add_typer(limits, name="limits")
 app.add_typer(simulate, name="simulate")

@@ -160,8 +160,8 @@ def maximise(layout: Model, sums: Sums, delta: float) -> Model:
 def among_all_pairs(model: Model, pilot: Model) -> Model:
     """Add the pairs outside the blocks as a class that no pattern belongs to.
 
-    Every pair keeps its odds. Its weight gains the evidence of sharing a block, and its prior becomes that of all pairs,
-    which is the scale on which entities are weighed.
+    Every pair keeps its odds. Its weight gains the evidence of sharing a block, and its prior becomes that of all
+    pairs, which is the scale on which entities are weighed.
     """
     inner = model.structure
     structure = replace(inner, classes=[NOT_COMPARED, *inner.classes], first_match=inner.first_match + 1)

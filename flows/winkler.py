@@ -1,0 +1,119 @@
+"""`linkcount simulate winkler`: each of Winkler's variants, and our default, on files like his."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from flows.job import open_job
+from flows.options import Options, Place
+from pipeline.compare.counts import patterns_from_arrow
+from pipeline.compare.stage import Compared
+from pipeline.errors import InputError
+from pipeline.evaluate import score
+from pipeline.fit.stage import Fitted
+from pipeline.review.decisions import COLUMNS, DIFFERENT, SAME, pair_cells
+from pipeline.review.records import find_records
+from pipeline.sheets import write_csv
+from pipeline.stages import STAGES, Job
+from pipeline.storage import Folder
+from pipeline.study import make_study
+from pipeline.winkler.census import SETS, write_census
+from pipeline.winkler.tails import Table, draw_tails, largest_gaps, tail_table
+
+_HIS = {"levels": "winkler", "fit": "blocked"}
+_INTERACTIONS = [["last_name", "house_number", "phone"], ["house_number", "street"], ["first_name", "age", "sex"]]
+VARIANTS: dict[str, dict[str, Any]] = {
+    "3 classes": _HIS,
+    "2 classes": _HIS | {"classes": 2},
+    "interactions": _HIS | {"interactions": _INTERACTIONS},
+    "delta 0.001": _HIS | {"delta": 0.001},
+    "pseudo-truth": _HIS | {"pseudo_truth": True},
+    "labels": _HIS | {"decisions": "labels.csv"},
+    "all pairs, his levels": {"levels": "winkler"},
+    "default": {},
+}
+_DRAWN = ("3 classes", "interactions", "pseudo-truth", "labels", "default")
+_DOUBTFUL = 3  # the labelled pairs are drawn from this many times their number, the nearest to even odds
+
+
+def reproduce(out: Place | None = None, *, sets: Sequence[str] = "ABC", seed: int = 0) -> list[dict[str, Any]]:
+    """Return a row for each set and variant. With `out`, write winkler.csv and the tail plots, winkler.png, there."""
+    if not sets or set(sets) - set(SETS):
+        raise InputError(f"Choose sets from {', '.join(SETS)}.")
+    if out and os.path.isfile(out):
+        raise InputError(f"--out {out} is a file. Name a folder.")
+    Options(seed=seed).check()
+    rows, tails = [], {}
+    for name in dict.fromkeys(sets):
+        with tempfile.TemporaryDirectory() as folder:
+            results = _run_set(Path(folder), name, seed)
+        rows += [{"set": name, "variant": variant} | row for variant, (row, _) in results.items()]
+        tails[name] = {variant: results[variant][1] for variant in _DRAWN}
+    if out:
+        write_csv(Folder.at(out), "winkler.csv", [rows[0], *(row.values() for row in rows)])
+        with Folder.at(out).create("winkler.png") as file:
+            draw_tails(tails, file)
+    return rows
+
+
+def _run_set(folder: Path, name: str, seed: int) -> dict[str, tuple[dict[str, Any], Table]]:
+    """The variants share one run's folder, so that they reuse each other's comparisons."""
+    content, truth = write_census(folder, SETS[name], [seed, ord(name)])
+    results = {}
+    for variant, linkage in VARIANTS.items():
+        study = make_study(content | {"linkage": linkage}, str(folder))
+        with open_job(study, Folder.at(folder / "run"), Options(workers=1, seed=seed)) as job:
+            for stage in list(STAGES)[: list(STAGES).index("resolve") + 1]:
+                job.run_stage(stage)
+        tails = tail_table(job.folders, truth)
+        results[variant] = _of_pairs(tails) | _of_entities(job, truth), tails
+        if variant == "3 classes":
+            _label(job.folders, truth, SETS[name].labelled, Folder.at(folder), seed)
+    return results
+
+
+def _of_pairs(tails: Table) -> dict[str, Any]:
+    """His measure: link every compared pair whose odds are at least even, with no regard to its rivals."""
+    even = min(np.searchsorted(tails["log_odds"], 0), len(tails["pairs"]) - 1)
+    rates = {
+        f"{name}_{which}": float(tails[f"{column}_{which}"][even])
+        for name, column in (("false", "false_match_rate"), ("missed", "matches_below"))
+        for which in ("estimated", "true")
+    }
+    return {"matches": int(tails["matches_true"].sum())} | rates | largest_gaps(tails)
+
+
+def _of_entities(job: Job, truth: pa.Table) -> dict[str, Any]:
+    found = pq.read_table(f"{job.folders['resolve'].url}/publish/entities.parquet")
+    both = found.join(truth, ["source", "record_id"], ["source", "rec_id"]).combine_chunks()
+    true = score(both["entity_id"].chunk(0).dictionary_encode().indices.to_numpy(), both["entity"].to_numpy())
+    rates = {
+        f"entity_{name}_{which}": figures[f"{name}_match_rate"]
+        for name in ("false", "missed")
+        for which, figures in (("estimated", job.summary["linkage"]), ("true", true))
+    }
+    return rates | {"f1": true["f1"]}
+
+
+def _label(stages: dict[str, Folder], truth: pa.Table, size: int, folder: Folder, seed: int) -> None:
+    """Write the truth about a sample of doubtful pairs, as a faultless clerk would decide them."""
+    fitted, found = Fitted.read(stages), find_records(stages, truth)
+    files = range(Compared.read(fitted.kept).tasks)
+    pairs = pa.concat_tables(fitted.kept.read_table(f"pairs/{number}.arrow") for number in files)
+    doubt = np.abs(fitted.model.log_odds(patterns_from_arrow(pairs["pattern"])))
+    chosen = np.random.default_rng(seed).permutation(np.argsort(doubt, kind="stable")[: _DOUBTFUL * size])[:size]
+    by_position = truth.take(found.asked[np.argsort(found.position)])
+    rows = [
+        [
+            *pair_cells((a["source"], a["rec_id"]), (b["source"], b["rec_id"])),
+            SAME if a["entity"] == b["entity"] else DIFFERENT,
+        ]
+        for a, b in zip(*(by_position.take(pairs[end].take(chosen)).to_pylist() for end in "ab"), strict=True)
+    ]
+    write_csv(folder, "labels.csv", [COLUMNS, *rows])

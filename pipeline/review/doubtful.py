@@ -1,0 +1,78 @@
+"""Choose the doubtful pairs on which a person's time is best spent."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.review.decisions import Decision, People, Record
+from pipeline.review.finished import Finished, ends_of
+from pipeline.review.values import Values, record_values
+
+_SHORTLIST = 20  # times the pairs that are wanted
+_LEAST_DOUBT = 0.01  # the draws cannot show less
+_SAME_ENTITIES = 0.1  # what a pair is still worth after another between the same entities
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: Record
+    b: Record
+    probability: float
+    is_together: bool
+    rivals: int  # the other doubtful pairs that hold one of its records
+    levels: dict[str, str]
+    values: tuple[Values, Values]
+
+    def lines(self) -> list[tuple[str, str, str]]:
+        """Each field or column, with its two values."""
+        first, second = self.values
+        return [(label, first.get(label, ""), second.get(label, "")) for label in first | second]
+
+
+def doubtful_pairs(run: Finished, decided: list[Decision], limit: int) -> list[Pair]:
+    """The pairs whose answers would put the most record pairs right, leaving out those already answered or implied."""
+    links = run.rows("links.parquet", pc.field("decision") == "clerical")
+    probability = links["probability"].to_numpy()
+    doubt = np.maximum(np.minimum(probability, 1 - probability), _LEAST_DOUBT)
+    links = links.append_column("doubt", pa.array(doubt))
+    order = [("doubt", "descending"), *((name, "ascending") for name in ("record_id_a", "record_id_b", "weight"))]
+    people, asked, shortlist = People(decided), {decision.pair for decision in decided}, []
+    for batch in links.sort_by(order).to_batches(1000):
+        for link in batch.to_pylist():
+            if frozenset(ends_of(link)) not in asked and not people.verdict(*ends_of(link)):
+                shortlist.append(link)
+        if len(shortlist) >= _SHORTLIST * limit:
+            break
+    entity = run.entities(record for link in shortlist for record in ends_of(link))
+    members = run.rows("entities.parquet", pc.field("entity_id").isin(pa.array(set(entity.values()), pa.string())))
+    size = Counter(members["entity_id"].to_pylist())
+    earlier: Counter[frozenset[str]] = Counter()
+    for link in shortlist:
+        a, b = (entity[record] for record in ends_of(link))
+        at_stake = size[a] - 1 if a == b else size[a] * size[b]
+        link["worth"] = link["doubt"] * at_stake * _SAME_ENTITIES ** earlier[frozenset((a, b))]
+        earlier[frozenset((a, b))] += 1
+    chosen = sorted(shortlist, key=lambda link: -link["worth"])[:limit]
+    records = [record for link in chosen for record in ends_of(link)]
+    values, held = record_values(run.study, run.stages["prepare"], records), _times_held(links, records)
+    return [
+        Pair(
+            a,
+            b,
+            link["probability"],
+            entity[a] == entity[b],
+            held[a] + held[b] - 2,
+            {name.removeprefix("level_"): level for name, level in link.items() if name.startswith("level_")},
+            (values[a], values[b]),
+        )
+        for link, (a, b) in zip(chosen, map(ends_of, chosen), strict=True)
+    ]
+
+
+def _times_held(links: pa.Table, records: list[Record]) -> Counter[Record]:
+    ids = pa.array([record_id for _, record_id in records], pa.string())
+    near = links.filter(pc.field("record_id_a").isin(ids) | pc.field("record_id_b").isin(ids))
+    return Counter(record for link in near.to_pylist() for record in ends_of(link))

@@ -1,0 +1,42 @@
+"""A finished run, opened to look at some of its pairs."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pipeline.review.decisions import Record
+from pipeline.run_folder import stage_folders
+from pipeline.storage import Folder
+from pipeline.study import Study, load_study
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Folder
+    stages: dict[str, Folder]
+    study: Study
+
+    @staticmethod
+    def at(run: str | os.PathLike[str]) -> "Finished":
+        folder = Folder.at(run)
+        if folder.local:  # a schedule may move its link `latest` while a review lasts
+            folder = Folder(os.path.realpath(folder.url))
+        return Finished(folder, stage_folders(folder), load_study(f"{folder.url}/study.toml"))
+
+    def rows(self, output: str, where: pc.Expression) -> pa.Table:
+        files, path = self.folder.locate(output)
+        return pq.read_table(path, filesystem=files, filters=where, partitioning=None)
+
+    def entities(self, records: Iterable[Record]) -> dict[Record, str]:
+        """The entity of each of these records, and of any that has the same id on another list."""
+        ids = pa.array([record_id for _, record_id in records], pa.string())
+        rows = self.rows("entities.parquet", pc.field("record_id").isin(ids)).to_pylist()
+        return {(row["source"], row["record_id"]): row["entity_id"] for row in rows}
+
+
+def ends_of(link: dict[str, str]) -> tuple[Record, Record]:
+    return (link["source_a"], link["record_id_a"]), (link["source_b"], link["record_id_b"])
