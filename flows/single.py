@@ -3,10 +3,11 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
+import httpx
 from prefect import flow, get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.events.worker import EventsWorker
@@ -18,12 +19,17 @@ from flows.server.connect import check_server, configured_url, connected
 from flows.server.launch import Server
 from flows.stage_tasks import run_stages
 from pipeline.errors import LinkcountError, only_safe_errors
+from pipeline.progress import say
 from pipeline.stages import STAGES, Job
 
 SECONDS_TO_RECORD = 10
 
 
 def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
+    """Run the job as a flow. `server` is the one that was started in case Prefect's settings name none."""
+    if server and configured_url():
+        server.dismiss()
+        server = None
     outcome: dict[str, Any] = {}
 
     @flow(name="linkcount", persist_result=False, retries=0)
@@ -39,16 +45,20 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
             return Failed(message=str(error))  # a flow that raises has its exception pickled to disk
 
     with ExitStack() as stack:
-        if server and not configured_url():
+        if server:
             for module in ("prefect.flow_engine", "prefect.task_engine", *STAGES.values()):
                 import_module(module)  # needed soon, and the server is still loading
             stack.enter_context(connected(server))
-            stack.callback(lambda: _finish_recording(server, outcome.get("id"), min(len(job.folders) + 1, len(STAGES))))
+            stack.callback(lambda: _finish_recording(server, outcome.get("id"), len(job.folders) + 1))
         else:
-            server = None
             check_server()
         stack.enter_context(_off_the_console())
-        state = link_and_count(job.out.url, return_state=True)
+        try:
+            state = link_and_count(job.out.url, return_state=True)
+        except httpx.HTTPError:
+            if outcome.keys().isdisjoint({"summary", "error"}):
+                raise
+            say("warning: Prefect's server stopped answering, so its record of this run is incomplete.")
     if "summary" not in outcome:
         raise outcome.get("error") or LinkcountError(f"The flow run ended as {state.name}: {state.message}")
     return outcome["summary"]
@@ -69,16 +79,16 @@ def _off_the_console() -> Iterator[None]:
             logger.propagate = propagate
 
 
-def _finish_recording(server: Server, run: str | None, finished_tasks: int) -> None:
+def _finish_recording(server: Server, run: str | None, begun: int) -> None:
     """Task runs reach the database as events, which a server that is stopped at once would lose."""
     logging.getLogger("EventsWorker").setLevel(logging.ERROR)  # it warns whenever it has anything left to send
     EventsWorker.drain_all(timeout=SECONDS_TO_RECORD)
     APILogWorker.drain_all(timeout=SECONDS_TO_RECORD)
     deadline = time.monotonic() + SECONDS_TO_RECORD
-    with get_client(sync_client=True) as client:
+    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
         while run and time.monotonic() < deadline:
             tasks = client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run]}))
-            if sum(bool(task.state and task.state.is_final()) for task in tasks) >= finished_tasks:
+            if sum(bool(task.state and task.state.is_final()) for task in tasks) >= min(begun, len(STAGES)):
                 break
             time.sleep(0.02)
     server.watch("")

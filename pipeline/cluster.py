@@ -64,10 +64,13 @@ class Cluster:
     workers: int  # tasks that run at once
     task_bytes: int
     dashboard: str | None
+    remote: bool = False  # its tasks can outlive this process
     listener: Listener | None = None
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item], label: str) -> list[Result]:
         """Run one Dask task for each item, and return the results in order. The first failure stops the rest."""
+        if self.client.status != "running":
+            raise _lost(label)
         calls = [_Call(task, item) for item in items]
         step = uuid.uuid4().hex
         keys = [(f"{label}-{step}", index) for index in range(len(calls))]
@@ -193,7 +196,7 @@ def _join(address: str, workers: int | None, memory: int | None) -> Iterator[Clu
         ]
         whole = memory or threads * budget.DEFAULT_BYTES_PER_WORKER
         task_bytes = min([*shares, budget.task_bytes(whole, threads, 0)])
-        yield Cluster(client, threads, task_bytes, client.dashboard_link)
+        yield Cluster(client, threads, task_bytes, client.dashboard_link, remote=True)
 
 
 def _check_versions(client: distributed.Client) -> None:

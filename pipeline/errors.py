@@ -6,8 +6,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# S3 clients report a lost connection with classes of their own, which are not worth importing to recognise.
-NETWORK_PACKAGES = ("botocore", "aiobotocore", "aiohttp")
+# These report a lost connection with classes of their own, which are not worth importing to recognise.
+NETWORK_PACKAGES = ("botocore", "aiobotocore", "aiohttp", "httpx")
 
 
 class LinkcountError(Exception):

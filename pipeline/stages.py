@@ -85,7 +85,7 @@ class Job:
             folder = self.out / STAGES_FOLDER / attempt
             work = self._work(name, folder, self.scratch / attempt)
             try:
-                with swept_if_killed(work.scratch, folder):
+                with swept_if_killed(work.scratch, folder, remote_tasks=self.cluster.remote):
                     stage.run(work)
                 if stage.inputs(self.study) != inputs:
                     raise PassingFault(f"A file changed while the stage {name} was reading it. Run the command again.")

@@ -7,8 +7,8 @@ import typer
 from flows.cli.demo import demo
 from flows.cli.estimate import estimate
 from flows.cli.evaluate import evaluate
-from flows.cli.export import export
 from flows.cli.explain import explain
+from flows.cli.export import export
 from flows.cli.init import init
 from flows.cli.limits import limits
 from flows.cli.review import review

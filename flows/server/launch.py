@@ -65,6 +65,12 @@ class Server:
                 f"Prefect's server did not start; see {home() / 'server.log'}. A run can go on with --no-prefect."
             )
 
+    def dismiss(self) -> None:
+        """Let the server stop, without waiting for it."""
+        assert self.process.stdin
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
+
     def watch(self, flow_run: str) -> None:
         """Name the flow run to mark as crashed if this process dies; an empty name withdraws it."""
         assert self.process.stdin
@@ -102,14 +108,15 @@ def launched(*, ui: bool = False, port: int | None = None) -> Iterator[Server]:
             start_new_session=True,  # Ctrl-C must leave it up to record the interruption
             umask=0o077,
         )
-    try:
-        yield Server(url, login, process)
-    finally:
+    server = Server(url, login, process)
+    with process:
         try:
-            process.communicate(timeout=SECONDS_TO_STOP)
-        except subprocess.TimeoutExpired:
+            yield server
+        finally:
+            server.dismiss()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SECONDS_TO_STOP)
             process.kill()
-            process.communicate()
 
 
 def _listen(ports: list[int]) -> socket.socket:

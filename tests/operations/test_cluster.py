@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from flows.run import run
-from pipeline.errors import InputError
+from pipeline.cluster import open_cluster
+from pipeline.errors import InputError, PassingFault
 from pipeline.stages import STAGES
 
 pytestmark = pytest.mark.slow
@@ -68,6 +69,13 @@ def test_a_worker_with_other_code_fails_at_the_start(study, scheduler, tmp_path,
         pytest.raises(InputError, match=r"has linkcount .* Install the same versions"),
     ):
         run(study, tmp_path / "out", scheduler=scheduler, workers=3, prefect=False)
+
+
+def test_losing_the_scheduler_is_a_passing_fault(scheduler):
+    with open_cluster(scheduler=scheduler) as cluster:
+        cluster.client.close()
+        with pytest.raises(PassingFault, match="Check its scheduler"):
+            cluster.map(abs, [1], "step")
 
 
 def test_a_killed_run_cleans_up_is_recorded_and_resumes(study, undisturbed, tmp_path, tools):
