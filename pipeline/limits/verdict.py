@@ -1,0 +1,53 @@
+"""What a run's results are good for: the individual links, only the totals, or neither."""
+
+from typing import Any
+
+import numpy as np
+
+from pipeline.fit.model import Model
+from pipeline.limits.sharing import Sharing
+
+MOST_FALSE, MOST_MISSED = 0.05, 0.10  # for links that can be trusted
+MOST_LOST = 0.5  # of the matches, beyond which a total rests on the model and not on the data
+MANY_DUPLICATES = 0.2  # matches within a list, for each of its records
+
+
+def may_find_groups(model: Model) -> bool:
+    """Without a personal name, a household or an event looks just like one person whom every list repeats."""
+    scheme = model.structure.scheme
+    first, second = scheme.list_pairs
+    duplicates = np.sum(model.matches[(first == second) & scheme.can_match])
+    return scheme.first_of("given_name", "name") is None and duplicates > MANY_DUPLICATES * sum(scheme.records)
+
+
+def verdict(summary: dict[str, Any], sharing: Sharing, may_be_groups: bool) -> dict[str, str]:
+    """Return `links`, `totals` or `neither`, and a sentence or two that say why."""
+    link_doubt, total_doubt = _link_doubt(summary["linkage"], sharing), _total_doubt(summary, sharing)
+    if may_be_groups:
+        link_doubt = "no given name is compared and many records of one list look alike"
+        total_doubt = "so the entities may be households or events and not people"
+    if not link_doubt:
+        caveat = f" The population total cannot: {total_doubt}." if total_doubt and summary.get("population") else ""
+        return {"verdict": "links", "explanation": f"The individual links can be trusted.{caveat}"}
+    if not total_doubt:
+        return {"verdict": "totals", "explanation": f"Only the totals can be trusted, not each link: {link_doubt}."}
+    reasons = f"{link_doubt}, and {total_doubt}"
+    return {"verdict": "neither", "explanation": f"Neither the links nor the totals can be trusted: {reasons}."}
+
+
+def _link_doubt(linkage: dict[str, Any], sharing: Sharing) -> str | None:
+    false, missed = linkage["false_match_rate"], linkage["missed_match_rate"]
+    if 1 - sharing.own > MOST_MISSED:
+        return f"{sharing.share:.0%} of the records have the same values as someone else's"
+    if false > MOST_FALSE or missed > MOST_MISSED:
+        return f"an estimated {false:.1%} of the matches are false and {missed:.1%} are missed"
+    return None
+
+
+def _total_doubt(summary: dict[str, Any], sharing: Sharing) -> str | None:
+    linkage, population = summary["linkage"], summary.get("population")
+    if max(linkage["false_match_rate"], linkage["missed_match_rate"], 1 - sharing.own) > MOST_LOST:
+        return "the fields say too little for the errors to be corrected"
+    if not population:
+        return "the population cannot be estimated"
+    return "the population estimate is weak" if population["weak"] else None
