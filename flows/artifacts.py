@@ -51,7 +51,9 @@ def _fit(job: Job) -> Iterator[Artifact]:
     ending = "converged" if fit["converged"] else "ran out of rounds"
     shown = list(enumerate(fit["history"], 1))[:: -(len(fit["history"]) // MOST_BARS + 1)][::-1]  # the last included
     chart = shown and charts.bars([f"Round {at}" for at, _ in shown], [change for _, change in shown], "{:.3%}".format)
-    rounds = Figure("rounds", "Change in each round", "The share of the matches that changed.", chart) if shown else None
+    rounds = (
+        Figure("rounds", "Change in each round", "The share of the matches that changed.", chart) if shown else None
+    )
     yield _page("em-convergence", f"EM {ending} after {fit['rounds']} rounds", _image(rounds))
     levels = [
         (field, row["level"], f"{row['m']:.3g}", f"{row['u']:.3g}", bits(row["weight"]))
@@ -68,7 +70,10 @@ def _fit(job: Job) -> Iterator[Artifact]:
 
 def _tabulate(job: Job) -> Iterator[Artifact]:
     linkage = job.summary["linkage"]
-    rows = [("False matches", rate(linkage["false_match_rate"])), ("Missed matches", rate(linkage["missed_match_rate"]))]
+    rows = [
+        ("False matches", rate(linkage["false_match_rate"])),
+        ("Missed matches", rate(linkage["missed_match_rate"])),
+    ]
     yield _page(
         "error-rates",
         "The linkage's error rates, estimated without labels",
@@ -103,7 +108,9 @@ def _estimate(job: Job) -> Iterator[Artifact]:
 
 def _changes(job: Job) -> Iterator[Artifact]:
     if changes := job.summary.get("changes"):
-        rows = [(key.replace("_", " "), count(changes[key])) for key in changes if key not in ("generation", "previous")]
+        rows = [
+            (key.replace("_", " "), count(changes[key])) for key in changes if key not in ("generation", "previous")
+        ]
         yield _page("entity-changes", "Entities and records since the previous run", _table(["Change", "Count"], rows))
 
 

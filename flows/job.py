@@ -12,6 +12,7 @@ from pipeline.estimate.stage import options_of
 from pipeline.progress import say
 from pipeline.publish import replace_outputs
 from pipeline.reach import check_reach
+from pipeline.review.ledger import with_decisions
 from pipeline.run_folder import STAGES_FOLDER, claimed, read_summary
 from pipeline.stages import Job
 from pipeline.storage import Folder
@@ -35,6 +36,7 @@ def open_job(source: Any, out: Folder, options: Options) -> Iterator[Job]:
             read_summary(out)
         study = study or _infer_study(source, out / "inputs")
         options_of(study)  # a mistyped model must not wait for the linkage
+        study = with_decisions(study, out, previous)
         inputs = [entry.path for entry in study.lists.values()] + ([f"{previous.url}/summary.json"] if previous else [])
         if options.scheduler:
             check_reach(cluster, [out / STAGES_FOLDER, scratch], inputs)

@@ -28,7 +28,7 @@ class Monitor:
         self.job, self.sender, self.client, self.flow_run = job, sender, context.client, flow_run.id
         self.sent: list[Future[Any]] = []
 
-    def create(self, artifact: Artifact, task: str | None = None) -> Future[Any]:
+    def create(self, artifact: Artifact, task: Any = None) -> Future[Any]:
         request = ArtifactCreate(**vars(artifact), flow_run_id=self.flow_run, task_run_id=task)
         return self._send(lambda: self.client.create_artifact(request))
 

@@ -3,36 +3,29 @@
 from textwrap import fill
 from typing import Any
 
+from pipeline.report.wording import count, counted, level, rate, span
+
 
 def describe(summary: dict[str, Any], out: str) -> str:
-    records = summary["records"] or {}
-    lines = [f"Records:     {sum(records.values()):,} in {len(records)} list{'s' * (len(records) != 1)}"]
-    if summary["entities"] is not None:
-        lines.append(f"People seen: {summary['entities']:,}")
-    if rates := summary["linkage"]:
-        false, missed = rates.get("false_match_rate"), rates.get("missed_match_rate")
-        lines.append(f"Linkage:     an estimated {_share(false)} of matches are false and {_share(missed)} are missed")
-    lines.append(f"Population:  {_population(summary['population'])}")
+    records, linkage = summary["records"], summary["linkage"]
+    false, missed = rate(linkage["false_match_rate"]), rate(linkage["missed_match_rate"])
+    lines = {
+        "Records": f"{count(sum(records.values()))} in {counted(len(records), 'list')}",
+        "People seen": count(summary["entities"]),
+        "Linkage": f"an estimated {false} of matches are false, and {missed} are missed",
+        "Population": _population(summary["population"]),
+    }
     if limits := summary.get("limits"):
-        lines.append(fill(f"Verdict:     {limits['explanation']}", width=100, subsequent_indent=" " * 13))
+        lines["Verdict"] = fill(limits["explanation"], width=90).replace("\n", "\n" + " " * 13)
     if changes := summary.get("changes"):
-        lines.append(
-            f"Entity ids:  {changes['kept']:,} kept, {changes['new']:,} new, {changes['retired']:,} retired; "
-            f"{changes['merges']:,} merges and {changes['splits']:,} splits"
-        )
-    lines.append(f"Results:     {out}" + ("/report.html" if "report.html" in summary["files"] else ""))
-    return "\n".join(lines)
-
-
-def _share(rate: float | None) -> str:
-    return "unknown share" if rate is None else f"{rate:.1%}" if rate >= 0.001 else f"{rate:.2%}"
+        ids = ", ".join(f"{count(changes[fate])} {fate}" for fate in ("kept", "new", "retired"))
+        lines["Entity ids"] = f"{ids}; {counted(changes['merges'], 'merge')} and {counted(changes['splits'], 'split')}"
+    lines["Report"] = f"{out}/report.html"
+    return "\n".join(f"{name + ':':<13}{text}" for name, text in lines.items())
 
 
 def _population(population: dict[str, Any] | None) -> str:
     if not population:
         return "not estimated; the warnings say why"
-    upper = "no upper limit" if population["upper"] is None else f"{population['upper']:,.0f}"
-    interval = f"{population['level']:.0%} interval {population['lower']:,.0f} to {upper}"
-    return f"{population['estimate']:,.0f} ({interval})" + (
-        "; weak, see the warnings" if population.get("weak") else ""
-    )
+    interval = f"{level(population['level'])} interval {span(population['lower'], population['upper'])}"
+    return f"{count(population['estimate'])} ({interval})" + "; weak, see the warnings" * population["weak"]

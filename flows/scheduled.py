@@ -69,11 +69,12 @@ def _next_run(files: list[str], series: Series, options: Options, keep: int | No
 
 def mark_stale_runs(deployment_id: UUID | str, but: str | None = None) -> list[str]:
     """For the holder of the series' lock: any other run that Prefect shows as going has died. Returns their names."""
-    unfinished = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+    going = {
+        "deployment_id": {"any_": [deployment_id]},
+        "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}},
+    }
     with get_client(sync_client=True) as client:
-        runs = client.read_flow_runs(
-            flow_run_filter=FlowRunFilter(deployment_id={"any_": [deployment_id]}, state=unfinished)
-        )
+        runs = client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(going))
         stale = [run for run in runs if str(run.id) != but]
         for run in stale:
             client.set_flow_run_state(run.id, Crashed(message="Its process is gone."), force=True)

@@ -87,7 +87,7 @@ def _finish_recording(server: Server, run: str | None, begun: int) -> None:
     deadline = time.monotonic() + SECONDS_TO_RECORD
     with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
         while run and time.monotonic() < deadline:
-            tasks = client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run]}))
+            tasks = client.read_task_runs(flow_run_filter=FlowRunFilter.model_validate({"id": {"any_": [run]}}))
             if sum(bool(task.state and task.state.is_final()) for task in tasks) >= min(begun, len(STAGES)):
                 break
             time.sleep(0.02)

@@ -11,7 +11,7 @@ from pipeline.errors import PassingFault
 from pipeline.publish import publish
 from pipeline.stages import STAGES, Job
 
-SECONDS_BEFORE_RETRIES = [2, 20]
+SECONDS_BEFORE_RETRIES = [2.0, 20.0]
 
 
 def run_stages(job: Job) -> dict[str, Any]:

@@ -17,12 +17,12 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
-OPTIONS = {"nogil": True, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function on its first call, and keep the result on disk."""
-    compiled = numba.njit(**OPTIONS)(function)
+    compiled: Any = numba.njit(**OPTIONS)(function)
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # Numba found no folder that it can write
@@ -32,7 +32,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call. It may not make arrays, which spares it their reference counts."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options, **OPTIONS)(function)
+    options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(**options, **OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -81,7 +81,7 @@ def _published(out: Folder) -> list[str]:
 
 def _outputs(stages: dict[str, Folder]) -> dict[str, tuple[Folder, list[str]]]:
     """For each published name, the last stage that offers it, and its files there."""
-    outputs = {}
+    outputs: dict[str, tuple[Folder, list[str]]] = {}
     for stage in stages.values():
         offered: dict[str, list[str]] = {}
         for file in Receipt.read(stage).sizes:

@@ -11,7 +11,6 @@ import time
 import uuid
 from dataclasses import dataclass, field
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import InputError, PassingFault, only_safe_errors
@@ -40,16 +39,6 @@ STAGES = {
     "identify": "pipeline.identify.stage",
     "report": "pipeline.report.stage",
 }
-
-
-def _landed(module: str) -> bool:
-    try:
-        return find_spec(module) is not None
-    except ModuleNotFoundError:
-        return False
-
-
-STAGES = {name: module for name, module in STAGES.items() if _landed(module)}
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from flows.server.launch import Server, home, launched
 from pipeline.errors import InputError, PassingFault
@@ -47,7 +48,7 @@ def connected(server: Server) -> Iterator[None]:
     for name in ("no_proxy", "NO_PROXY"):
         hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
         os.environ[name] = hosts if "127.0.0.1" in hosts or hosts == "*" else f"{hosts},127.0.0.1".lstrip(",")
-    ours = {
+    ours: dict[Any, Any] = {
         settings.PREFECT_API_URL: f"{server.url}/api",
         settings.PREFECT_UI_URL: server.url,
         settings.PREFECT_API_AUTH_STRING: server.login,

@@ -102,8 +102,8 @@ def test_every_minute_gives_a_finished_run_that_the_ui_shows(minutely, tools):
             expect(page.get_by_role("link", name=name, exact=True).first).to_be_visible(timeout=20_000)
         page.goto(f"{api.url}/v2/artifacts/key/population-estimate")
         page.locator("a[href*='/artifacts/artifact/']").first.click()
-        page.wait_for_function("document.querySelector('img[alt=People]')?.naturalWidth > 0")
-        expect(page.get_by_role("cell", name="everyone")).to_be_visible()
+        page.wait_for_function("document.querySelector('img[alt=estimate]')?.naturalWidth > 0")
+        expect(page.get_by_role("cell", name="Everyone")).to_be_visible()
         browser.close()
     assert [url for url in requested if not url.startswith((api.url, "data:", "blob:"))] == []
 
