@@ -23,14 +23,14 @@ def fold(labels: list[str]) -> list[str]:
     return category_labels(pa.array(labels, pa.string())).to_pylist()
 
 
-_SEX = dict.fromkeys(fold(vocabulary.FEMALE.split()), "f") | dict.fromkeys(fold(vocabulary.MALE.split()), "m")
+_SEX = dict.fromkeys(fold(vocabulary.FEMALE.split()), "female") | dict.fromkeys(fold(vocabulary.MALE.split()), "male")
 
 
 def sex_coding(counts: Counts, named_sex: bool) -> dict[str, str]:
-    """Return "f" or "m" for each of a list's labels that says so, if this is a column of sexes."""
+    """Return "female" or "male" for each of a list's labels that says so, if this is a column of sexes."""
     known = {label: _SEX[label] for label in counts if label in _SEX}
     if {"h", "m"} <= known.keys() and counts["h"] > counts.get("f", 0) + counts.get("w", 0):
-        known["m"] = "f"  # hombre and mujer
+        known["m"] = "female"  # hombre and mujer
     spelt_out = any(len(label) > 1 for label in known) or known.keys() == {"f", "m"}
     mostly = sum(counts[label] for label in known) >= 0.9 * sum(counts.values())
     return known if (named_sex or (spelt_out and mostly)) and not ("v" in counts and "f" not in counts) else {}
@@ -38,37 +38,36 @@ def sex_coding(counts: Counts, named_sex: bool) -> dict[str, str]:
 
 def align(name: str, counts: dict[str, Counts], cross: CrossTable) -> tuple[dict[str, dict[str, str]], list[str]]:
     """Return the labels to change in each list, and the lists whose coding could not be matched."""
-    order = sorted((source for source in counts if counts[source]), key=lambda one: (-sum(counts[one].values()), one))
     named_sex = meaning(name).concept == "sex"
-    sexes = {source: sex_coding(counts[source], named_sex) for source in order}
-    spelling: dict[str, str] = {}  # each sex keeps the commonest label that it has in the largest list
+    sexes = {source: sex_coding(labels, named_sex) for source, labels in counts.items()}
+    # All follow the largest list, or for sex the largest that spells out both.
+    order = sorted(
+        (source for source in counts if counts[source]),
+        key=lambda source: (-len(set(sexes[source].values())), -sum(counts[source].values()), source),
+    )
+    spelling: dict[str, str] = {}
     for source in order:
-        for label in sorted(sexes[source], key=lambda label: (-counts[source][label], label)):
-            spelling.setdefault(
-                sexes[source][label], label if label not in spelling.values() else sexes[source][label] + "ale"
-            )
+        for _, label in sorted((-counts[source][label], label) for label in sexes[source]):
+            sex = sexes[source][label]
+            spelling.setdefault(sex, sex if label in spelling.values() else label)
     changes = {source: {label: spelling[sex] for label, sex in sexes[source].items()} for source in order}
 
-    order.sort(key=lambda source: not sexes[source])
     unmatched = []
     for source in order[1:]:
         leader, own = order[0], counts[source]
         target = {changes[leader].get(label, label) for label in counts[leader]}
-        if sexes[source] or _foreign_share(own, {}, target) < FOREIGN_SHARE:
+        if _foreign_share(own, changes[source], target) < FOREIGN_SHARE:
             continue
-        learnt = {
-            label: changes[leader].get(other, other) for label, other in learn_coding(cross(source, leader)).items()
-        }
-        if not learnt and (named_sex or sexes[leader]) and {"1", "2"} <= own.keys() and len(spelling) == 2:
-            learnt = {"1": spelling["m"], "2": spelling["f"]}  # ISO 5218
-        learnt = learnt or _abbreviations(own, target)
-        kept = own.keys() - learnt.keys()
-        changes[source] = {label: other for label, other in learnt.items() if other not in kept or label not in target}
-        if _foreign_share(own, changes[source], target) > 0.9 or (sexes[leader] and not learnt):
+        learnt = {old: changes[leader].get(new, new) for old, new in learn_coding(cross(source, leader)).items()}
+        if not learnt and len(spelling) == 2 and {"1", "2"} <= own.keys() and "0" not in own:
+            learnt = {"1": spelling["male"], "2": spelling["female"]}  # ISO 5218
+        learnt = changes[source] | (learnt or _abbreviations(own, target))
+        untouched = own.keys() - learnt.keys()
+        changes[source] = {old: new for old, new in learnt.items() if new not in untouched or old not in target}
+        if _foreign_share(own, changes[source], target) > (0.4 if sexes[leader] else 0.9):
             unmatched.append(source)
-    return {
-        source: {old: new for old, new in some.items() if old != new} for source, some in changes.items()
-    }, unmatched
+    changed = {source: {old: new for old, new in some.items() if old != new} for source, some in changes.items()}
+    return changed, unmatched
 
 
 def _foreign_share(counts: Counts, changes: dict[str, str], target: set[str]) -> float:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.errors import InputError
-from pipeline.prepare.parts import PART_ROWS
+from pipeline.prepare.prepared import PART_ROWS
 from pipeline.prepare.readers.base import as_text, cell_as_text
 from pipeline.storage import Folder
 from pipeline.study import absolute

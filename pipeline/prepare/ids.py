@@ -15,7 +15,7 @@ from pipeline.prepare.prepared import Part
 from pipeline.storage import Folder
 from pipeline.work import Work
 
-BYTES_PER_UID = 80  # in the task that looks for repeats
+BYTES_PER_UID = 128  # in the task that looks for repeats
 _UIDS = pa.schema({"uid": pa.uint64()})
 _REPEATS = pa.schema({"uid": pa.uint64(), "earlier": pa.int64()})
 _DIGITS = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)

@@ -15,14 +15,12 @@ from pipeline.prepare.headings import heading_key
 from pipeline.prepare.ids import hexadecimal
 from pipeline.prepare.normalise import NAME_KINDS, Normaliser, category_labels
 from pipeline.prepare.plan import Piece, part_of_field, recipes
-from pipeline.prepare.prepared import Part
+from pipeline.prepare.prepared import PART_ROWS, Part
 from pipeline.prepare.readers.base import Rows, cells
 from pipeline.prepare.recipes import make_field
 from pipeline.prepare.values import Values
 from pipeline.storage import Folder
 from pipeline.study import MAX_FIELD_LENGTH, MAX_LABELS, Kind, Source, Study, columns_of
-
-PART_ROWS = 250_000
 
 
 @dataclass

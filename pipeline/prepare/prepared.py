@@ -21,6 +21,8 @@ from pydantic import BaseModel
 from pipeline.storage import Folder
 from pipeline.study import Kind
 
+PART_ROWS = 250_000  # at most
+
 
 class Part(BaseModel):
     source: str

@@ -9,8 +9,8 @@ CONCEPTS = {
     "remark": "note notes remark remarks comment comments description narrative observaciones observacoes notas "
     "comentarios commentaire remarques bemerkung bemerkungen opmerkingen uwagi примечание ملاحظات 备注",
     "stamp": "created updated modified timestamp snapshot exported imported loaded",
-    "national_id": "ssn soc_sec soc_sec_id social_security national_id national_number nhs nhs_number nino nin nid dni nie "
-    "cedula curp rut cpf pesel bsn nir personnummer cpr passport pasaporte passeport aadhaar codice_fiscale "
+    "national_id": "ssn soc_sec soc_sec_id social_security national_id national_number nhs nhs_number nino nin nid "
+    "dni nie cedula curp rut cpf pesel bsn nir personnummer cpr passport pasaporte passeport aadhaar codice_fiscale "
     "id_number id_card documento tc_kimlik снилс инн паспорт الرقم_الوطني 身份证 身份证号",
     "phone": "phone telephone tel mobile cell cellphone telefono telefone telefon telefoon celular movil portable "
     "телефон هاتف الهاتف 电话 電話 電話番号",
@@ -54,8 +54,8 @@ CONCEPTS = {
     "apellidos_y_nombres apellidos_nombres nome_e_cognome cognome_e_nome vor_und_nachname first_and_last_name "
     "imie_i_nazwisko ad_soyad фио піб الاسم_الكامل 姓名 氏名 성명",
     # Whole, given or family, as the other columns and the values show.
-    "name": "name names nam nm fname first frst pername nombre nome nom naam navn namn nume nimi emri ime ad adi nama jina "
-    "الاسم اسم نام שם όνομα नाम 名前 이름",
+    "name": "name names nam nm fname first frst pername nombre nome nom naam navn namn nume nimi emri ime "
+    "ad adi nama jina الاسم اسم نام שם όνομα नाम 名前 이름",
     "id": "id household household_id hh_id house_id",
 }
 
@@ -101,7 +101,8 @@ ERROR_CELLS = r"\N #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! <NA> (null) (NULL) 
 
 FEMALE = (
     "f female fem woman women girl w femenino femenina mujer feminino mulher femme feminin weiblich frau femmina "
-    "femminile donna vrouw k kobieta kvinna kvinne kvinde kadin ж жен женский женщина жіноча أنثى انثى زن נקבה 女 女性 여"
+    "femminile donna vrouw k kobieta kvinna kvinne kvinde kadin ж жен женский женщина жіноча "
+    "أنثى انثى زن נקבה 女 女性 여"
 )
 MALE = (
     "m male masc man men boy h masculino hombre varon homem homme masculin mannlich maennlich mann maschio maschile "

@@ -145,7 +145,17 @@ def test_unrelated_numbers_stay_apart(prepare, write, names):
 
 @pytest.mark.parametrize(
     "codes",
-    [("Male", "female"), ("H", "M"), ("hombre", "MUJER"), ("M", "K"), ("1", "2"), ("1", "0"), ("2", "1"), ("V", "M")],
+    [
+        ("Male", "female"),
+        ("H", "M"),
+        ("hombre", "MUJER"),
+        ("M", "K"),
+        ("1", "2"),
+        ("1", "0"),
+        ("2", "1"),
+        ("V", "M"),
+        ("E", "K"),
+    ],
 )
 def test_codings_of_sex_are_brought_together(prepare, write, codes):
     names = people(40)

@@ -68,6 +68,7 @@ class Lines(Reader):
     def _blocks(self, span: Span, size: int, rows_above: int = 0) -> Iterator[tuple[bytes, int, int]]:
         """Yield blocks of whole rows, each with the number of its first row and its count of rows."""
         rest, skip = b"", 0 if span.start else self.above
+        size = size if span.stop else size // 2 + 1  # a stream holds its last block while it decodes the next
         row = 1 + (span.rows_before if span.start else rows_above)
         for piece in chain(self._decoded(span, size), [None]):
             if piece is not None:
