@@ -1,8 +1,10 @@
 """`linkcount simulate winkler`: each of Winkler's variants, and our default, on files like his."""
 
+import io
 import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from pipeline.compare.stage import Compared
 from pipeline.errors import InputError
 from pipeline.evaluate import score
 from pipeline.fit.stage import Fitted
+from pipeline.progress import say
 from pipeline.review.decisions import COLUMNS, DIFFERENT, SAME, pair_cells
 from pipeline.review.records import find_records
 from pipeline.sheets import write_csv
@@ -27,18 +30,19 @@ from pipeline.winkler.census import SETS, write_census
 from pipeline.winkler.tails import Table, draw_tails, largest_gaps, tail_table
 
 _HIS = {"levels": "winkler", "fit": "blocked"}
-_INTERACTIONS = [["last_name", "house_number", "phone"], ["house_number", "street"], ["first_name", "age", "sex"]]
+_INTERACTIONS = [["last_name", "house_number", "phone"], ["house_number", "street"]]
 VARIANTS: dict[str, dict[str, Any]] = {
     "3 classes": _HIS,
     "2 classes": _HIS | {"classes": 2},
     "interactions": _HIS | {"interactions": _INTERACTIONS},
     "delta 0.001": _HIS | {"delta": 0.001},
     "pseudo-truth": _HIS | {"pseudo_truth": True},
-    "labels": _HIS | {"decisions": "labels.csv"},
+    "labels, lambda 0.5": _HIS | {"decisions": "labels.csv"},
+    "labels, lambda 0.99": _HIS | {"decisions": "labels.csv", "label_weight": 0.99},
     "all pairs, his levels": {"levels": "winkler"},
     "default": {},
 }
-_DRAWN = ("3 classes", "interactions", "pseudo-truth", "labels", "default")
+_DRAWN = ("3 classes", "pseudo-truth", "labels, lambda 0.5", "labels, lambda 0.99", "default")
 _DOUBTFUL = 3  # the labelled pairs are drawn from this many times their number, the nearest to even odds
 
 
@@ -68,7 +72,9 @@ def _run_set(folder: Path, name: str, seed: int) -> dict[str, tuple[dict[str, An
     results = {}
     for variant, linkage in VARIANTS.items():
         study = make_study(content | {"linkage": linkage}, str(folder))
-        with open_job(study, Folder.at(folder / "run"), Options(workers=1, seed=seed)) as job:
+        say(f"{name}: {variant}")
+        options = Options(workers=1, seed=seed)
+        with redirect_stderr(io.StringIO()), open_job(study, Folder.at(folder / "run"), options) as job:
             for stage in list(STAGES)[: list(STAGES).index("resolve") + 1]:
                 job.run_stage(stage)
         tails = tail_table(job.folders, truth)
@@ -86,7 +92,9 @@ def _of_pairs(tails: Table) -> dict[str, Any]:
         for name, column in (("false", "false_match_rate"), ("missed", "matches_below"))
         for which in ("estimated", "true")
     }
-    return {"matches": int(tails["matches_true"].sum())} | rates | largest_gaps(tails)
+    return (
+        {"pairs": int(tails["pairs"].sum()), "matches": int(tails["matches_true"].sum())} | rates | largest_gaps(tails)
+    )
 
 
 def _of_entities(job: Job, truth: pa.Table) -> dict[str, Any]:

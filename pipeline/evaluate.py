@@ -12,18 +12,18 @@ from pipeline.errors import InputError
 from pipeline.matching import correct_records, overlaps
 from pipeline.prepare.frames import is_path
 from pipeline.prepare.text_table import read_text_table
-from pipeline.run_folder import read_summary
+from pipeline.run_folder import read_summary, stage_folders
 from pipeline.storage import Folder
 
 KEY = ["source", "rec_id"]
 
 
-def evaluate(run: str | os.PathLike[str], truth: Any) -> dict[str, Any]:
+def evaluate(run: str | os.PathLike[str], truth: Any, tails: str | os.PathLike[str] | None = None) -> dict[str, Any]:
     """Return the run's true error rates and counts, beside its own estimates of them.
 
     `truth` is a file, Arrow table or frame with the columns `source`, `rec_id` and `entity`. Records that it omits or
     leaves blank are not scored. A `population.json` beside the file gives the true population. A figure that the
-    labels cannot give is None.
+    labels cannot give is None. With `tails`, Winkler's tail plots and their table are written to that folder.
     """
     folder = Folder.at(run)
     summary = read_summary(folder)
@@ -50,7 +50,18 @@ def evaluate(run: str | os.PathLike[str], truth: Any) -> dict[str, Any]:
         "population_lower": population.get("lower"),
         "population_upper": population.get("upper"),
         "population_true": _true_population(truth),
+        **(_tails(folder, labels, Folder.at(tails)) if tails else {}),
     }
+
+
+def _tails(run: Folder, labels: pa.Table, out: Folder) -> dict[str, float]:
+    from pipeline.winkler.tails import largest_gaps, tail_table, write_tails
+
+    if out.local and os.path.isfile(out.url):
+        raise InputError(f"--tails {out.url} is a file. Name a folder.")
+    table = tail_table(stage_folders(run), labels)
+    write_tails(out, table)
+    return largest_gaps(table)
 
 
 def score(found: np.ndarray, true: np.ndarray) -> dict[str, Any]:

@@ -9,12 +9,15 @@ from typer import Argument, Option
 def evaluate(
     run: Annotated[str, Argument(metavar="RUN", help="The folder of a finished run.")],
     truth: Annotated[str, Argument(metavar="TRUTH", help="Labels for all or some records: source, rec_id, entity.")],
+    tails: Annotated[
+        str | None, Option(metavar="DIR", help="Write Winkler's tail plots there, as tails.png and tails.csv.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Measure a run against labels, and set its own estimates beside the true values."""
     from pipeline.evaluate import evaluate as measure
 
-    scores = measure(run, truth)
+    scores = measure(run, truth, tails)
     print(json.dumps(scores, indent=1) if as_json else describe(scores))
 
 
@@ -38,6 +41,11 @@ def describe(scores: dict[str, Any]) -> str:
     lines.append(
         f"Pairwise F1 {show('f1', '.4f')}; {show('accuracy', '.2%')} of records with the right person{ceiling}"
     )
+    if "match_tail_gap" in scores:
+        lines.append(
+            f"The estimated tails stray from the true ones by up to {show('match_tail_gap', '.2%')} of the matches "
+            f"and {show('non_match_tail_gap', '.2%')} of the non-matches; see tails.png"
+        )
     if scores["records_labelled"] < scores["records"]:
         lines.append(
             f"People seen and the true rates cover the {scores['records_labelled']:,} labelled records, and overlook "

@@ -75,6 +75,8 @@ def run(work: Work) -> None:
 
 def _labels(decided: Decided, scheme: Scheme, rules: list[Rule]) -> Labels | None:
     """The decided pairs that are in the fit's counts. With no count to answer it, one label could outweigh the data."""
-    is_counted = decided.is_offered & offered(decided.patterns, rules, scheme)
+    is_counted = (
+        decided.is_offered & offered(decided.patterns, rules, scheme) & scheme.can_match[decided.patterns[:, 0]]
+    )
     patterns = decided.patterns[is_counted]
     return Labels(patterns, decided.is_same[is_counted], np.ones(len(patterns))) if len(patterns) else None

@@ -23,7 +23,7 @@ from pipeline.work import Work
 NOT_COMPARED = "not compared"
 _CLASSES = {2: ["non-match", "match"], 3: ["other household", "same household", "match"]}
 _HOUSEHOLD_KINDS = ("family_name", "text", "code")
-_WEIGHT_OF_DECISIONS, _WEIGHT_OF_PSEUDO_TRUTH = 0.99, 0.2
+_WEIGHT_OF_DECISIONS, _WEIGHT_OF_PSEUDO_TRUTH = 0.5, 0.2
 _ROWS = 150_000  # more distinct patterns than this are sampled
 
 
@@ -46,7 +46,7 @@ def fit_blocked(work: Work, pilot: Model, labels: Labels | None) -> Fit:
     choices = Choices(**asked.model_dump(exclude_none=True, include=set(vars(Choices()))))
     parents = interacting(asked.interactions or [], scheme, Prepared.read(work.stages["prepare"]).aliases)
     partitions = Compared.read(work.stages["compare"]).partitions
-    thin = partial(_thin, work.stages["compare"], _ROWS // partitions + 1, work.seed)
+    thin = partial(_thin, work.stages["compare"], scheme, _ROWS // partitions + 1, work.seed)
     counts = Counts.join(work.map(thin, range(partitions), "thin counts"))
     if not len(counts):
         raise InputError('The blocking rules offer no pair, so `fit = "blocked"` has nothing to fit. Loosen them.')
@@ -55,8 +55,9 @@ def fit_blocked(work: Work, pilot: Model, labels: Labels | None) -> Fit:
     return fit_counts(first_model(scheme, counts, choices.classes, pilot.matches), counts, parents, choices, labels)
 
 
-def _thin(folder: Folder, rows: int, seed: int, partition: int) -> Counts:
-    return read_counts(folder, partition).thinned(rows, seed)
+def _thin(folder: Folder, scheme: Scheme, rows: int, seed: int, partition: int) -> Counts:
+    counts = read_counts(folder, partition)
+    return counts.where(scheme.can_match[counts.patterns[:, 0]]).thinned(rows, seed)
 
 
 def interacting(groups: list[list[str]], scheme: Scheme, aliases: dict[str, str]) -> Parents:

@@ -49,7 +49,8 @@ def tail_table(stages: dict[str, Folder], labels: pa.Table) -> Table:
 
 def _histogram(model: Model, counts: Counts, share: np.ndarray | float) -> np.ndarray:
     bins = (np.clip(model.log_odds(counts.patterns), ODDS[0], ODDS[-1]) - ODDS[0]) / STEP
-    return np.bincount(bins.astype(int), counts.pairs * share, len(ODDS))
+    can_match = model.structure.scheme.can_match[counts.patterns[:, 0]]
+    return np.bincount(bins.astype(int), counts.pairs * share * can_match, len(ODDS))
 
 
 def _tail(table: Table, curve: str) -> tuple[np.ndarray, np.ndarray]:
