@@ -16,6 +16,7 @@ from pipeline.run_folder import read_summary
 from pipeline.storage import Folder
 
 WORKBOOK = "export.xlsx"
+LONGEST_NAME = {"csv": 60, "xlsx": 31}  # of a file, and of a sheet
 
 
 @only_safe_errors()
@@ -35,16 +36,12 @@ def export(
     folder = Folder.at(run)
     target, summary = Folder.at(out) if out else folder / "export", read_summary(folder)
     lists = list(summary["records"])
-    if file_format == "xlsx":
-        rows = {f"List {name!r}": count for name, count in summary["records"].items()}
-        writers.refuse_past_excel(rows | {"The entities": summary["entities"]})
-        names, files = writers.safe_names(["entities", *lists], 31), [WORKBOOK]
-    elif file_format == "csv":
-        names = files = [
-            f"{name}.csv" for name in writers.safe_names(["entities", *(f"records-{n}" for n in lists)], 60)
-        ]
-    else:
+    if file_format not in LONGEST_NAME:
         raise InputError(f"There is no format {file_format!r}. Choose csv or xlsx.")
+    if file_format == "xlsx":
+        writers.refuse_past_excel(summary["records"], summary["entities"])
+    names = writers.safe_names(["entities", *(f"records-{name}" for name in lists)], LONGEST_NAME[file_format])
+    files = [WORKBOOK] if file_format == "xlsx" else [f"{name}.csv" for name in names]
     _refuse_to_replace(target, [] if overwrite else files)
 
     with open_records(folder, Folder.at(scratch) if scratch else None) as records:
@@ -64,7 +61,7 @@ def export(
                     writers.write_sheet(workbook, name, tables)
         else:
             for name, tables in streams:
-                writers.write_csv(ready, name, tables)
+                writers.write_csv(ready, f"{name}.csv", tables)
         for name in files:  # only now, so that a failure leaves an earlier export whole
             target.copy_from(ready, name)
     return [f"{target.url}/{name}" for name in files]

@@ -15,8 +15,8 @@ from pipeline.prepare.readers.base import cells
 from pipeline.storage import Folder
 from pipeline.study import MAX_LABELS
 
-BUCKET_BYTES = 2**25
-CELL_BYTES = 24
+BUCKET_BYTES = 2**26
+EMPTY_CELL_BYTES = 4
 
 
 class Merger:
@@ -25,14 +25,13 @@ class Merger:
     def __init__(self, records: Records) -> None:
         self.study, self.prepared, self.folder = records.study, records.prepared, records.scratch / "merge"
         self.lists = list(self.prepared.records)
-        self.sent: Counter[str] = Counter()
+        self.blocks: Counter[str] = Counter()  # by list
+        self.size = 0
         self.others: dict[str, list[str]] = {}  # by list: the headings of its other columns
         # One spelling of each category for all lists, so that the merged column can be tabulated.
         self.labels: dict[str, dict[str, str]] = {
             f: {} for f, kind in self.prepared.fields.items() if kind == "category"
         }
-        size = sum(self.prepared.records.values()) * CELL_BYTES * (2 * len(self.prepared.fields) + 10)
-        self.buckets = -(-size // BUCKET_BYTES)
 
     def add(self, block: Block) -> None:
         columns = {"entity_id": block.prepared["entity_id"], "uid": block.prepared["uid"]}
@@ -47,12 +46,22 @@ class Merger:
         headings = self.others.setdefault(block.source, [])
         headings += [heading for heading in others if heading not in headings]
         columns |= {self._other(block.source, heading): values for heading, values in others.items()}
-        send_by(pa.table(columns), "entity_id", self._folder(block.source), self.sent[block.source], self.buckets)
-        self.sent[block.source] += 1
+        table = pa.table(columns)
+        self._folder(block.source).write_table(f"waiting-{self.blocks[block.source]}", table)
+        self.blocks[block.source] += 1
+        self.size += table.nbytes
 
     def tables(self) -> Iterator[pa.Table]:
-        for bucket in range(self.buckets):
-            parts = [shuffle.receive(self._folder(name), self.sent[name], bucket) for name in self.lists]
+        """The rows are shared among buckets only now, when their size is known."""
+        empty_cells = sum(self.prepared.records.values()) * sum(map(len, self.others.values()))
+        buckets = -(-(self.size + empty_cells * EMPTY_CELL_BYTES) // BUCKET_BYTES)
+        for name, blocks in self.blocks.items():
+            for at in range(blocks):
+                folder = self._folder(name)
+                send_by(folder.read_table(f"waiting-{at}"), "entity_id", folder, at, buckets)
+                folder.remove(f"waiting-{at}")
+        for bucket in range(buckets):
+            parts = [shuffle.receive(self._folder(name), self.blocks[name], bucket) for name in self.lists]
             records = pa.concat_tables(parts, promote_options="default")
             if len(records):
                 yield self._merge(records.sort_by([("entity_id", "ascending"), ("uid", "ascending")]))

@@ -104,7 +104,7 @@ def open_records(run: Folder, scratch: Folder | None = None) -> Iterator[Records
         raise _edited()
     temporary = (scratch or run / STAGES_FOLDER) / f"export-{uuid.uuid4().hex[:12]}"
     try:
-        with swept_if_killed(temporary):
+        with swept_if_killed(temporary, remote_tasks=False):
             records = Records(study, prepared, stages, temporary)
             records.find_entities()
             yield records

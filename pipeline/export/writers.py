@@ -40,7 +40,8 @@ def _guarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column) if pc.any(risky).as_py() else column
 
 
-def refuse_past_excel(rows: dict[str, int]) -> None:
+def refuse_past_excel(records: dict[str, int], entities: int) -> None:
+    rows = {f"List {name!r}": count for name, count in records.items()} | {"The entities": entities}
     for what, count in rows.items():
         if count > EXCEL_ROWS:
             raise InputError(f"{what} would take {count:,} rows, and a sheet of Excel holds {EXCEL_ROWS:,}. {USE_CSV}")

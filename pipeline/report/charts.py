@@ -153,7 +153,7 @@ def _rule(chart: Chart, ends: Sequence[Point]) -> None:
 def _ticks(low: float, high: float, most: int = 7) -> list[dict[str, Any]]:
     """Round positions. pygal's own go in steps of 4, 8 and 16."""
     least = (high - low) / most or 1
-    step = next(step for times in (1, 2, 5, 10) if (step := times * 10 ** math.floor(math.log10(least))) >= least)
+    step = next(step for times in (1, 2, 2.5, 5, 10) if (step := times * 10 ** math.floor(math.log10(least))) >= least)
     places = range(math.ceil(low / step), math.floor(high / step) + 1)
     return [{"value": at * step, "label": _brief(at * step)} for at in places]
 

@@ -60,7 +60,7 @@ def overlaps(table: Overlaps) -> Figure | None:
         others = wording.counted(len(rest), "rarer combination")
         caption += f" Not drawn: {wording.counted(rest.sum(), 'person', 'people')} in {others}."
     chart = charts.bars([table.label(history) for history in range(len(shown))], shown)
-    return Figure("overlaps", "Who is on which list", caption, chart)
+    return Figure("overlaps", "Who is on which list", f"{caption} {table.legend}".strip(), chart)
 
 
 def estimate(summary: Summary) -> Figure | None:

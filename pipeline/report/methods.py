@@ -32,7 +32,9 @@ def methods(summary: dict[str, Any], study: Study, version: str) -> str:
         f"{counted(summary['pairs_compared'], 'pair')} to compare."
         if is_blocked(summary)
         else "All pairs of records were compared.",
-        "A Fellegi-Sunter model was fitted by expectation-maximisation, which "
+        "A Fellegi-Sunter model was fitted"
+        + " to those pairs alone, after Winkler," * (study.linkage.fit == "blocked")
+        + " by expectation-maximisation, which "
         + (f"converged in {rounds}." if fit["converged"] else f"had not converged after {rounds}."),
         "Decisions from clerical review were applied." * bool(study.linkage.decisions),
         f"The records were resolved into {counted(summary['entities'], 'person', 'people')}.",

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass
 from string import ascii_uppercase
 
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from pipeline.report.wording import shortened
 from pipeline.storage import Folder
 
 
@@ -34,6 +36,17 @@ class Overlaps:
     @property
     def keys(self) -> list[str]:
         return list(ascii_uppercase[: len(self.lists)]) if self.is_lettered else self.lists
+
+    @property
+    def legend(self) -> str:
+        named = (f"{key}: {shortened(name, 40)}" for key, name in zip(self.keys, self.lists, strict=True))
+        return f"{'; '.join(named)}." if self.is_lettered else ""
+
+    def abbreviate(self, model: str) -> str:
+        """A model's name, with the lists' keys for their names."""
+        keys = dict(zip(self.lists, self.keys, strict=True))
+        names = "|".join(map(re.escape, sorted(keys, key=len, reverse=True)))
+        return re.sub(rf"(?:^|(?<=[*|])|(?<= \+ ))(?:{names})(?=$|[*|]| \+ )", lambda name: keys[name[0]], model)
 
     def label(self, history: int) -> str:
         keys = [key for key, held in zip(self.keys, self.held[history], strict=True) if held]
