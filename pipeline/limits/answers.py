@@ -1,6 +1,5 @@
 """The formulas of each section, gathered as the `linkcount limits` command of the same name prints them."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,8 +45,8 @@ def gaussian(
     tolerance: float = 0.01,
 ) -> Answer:
     """§2.3 on a line, with Remark 2 if the number of entities is given, or §2.4 in more dimensions."""
-    checks.positive(separation=separation)
     if dimensions != 1:
+        checks.positive(separation=separation)
         if entities is not None:
             raise InputError("entities applies to one dimension only; for more, see `linkcount limits dimensions`")
         fewest, most = noisy.log_packing_bounds(separation, dimensions)
@@ -83,8 +82,8 @@ def dimensions(entities: int, sigma: float, accuracy: float = 0.99) -> Answer:
 
 def bayes(one: float, other: float, sigma: float, tau: float, weight_ratio: float = 1.0) -> Answer:
     """§2.5: the Bayes factor for two entities if the numbers are records, and its mean if they are true centres."""
-    if not math.isfinite(one + other):
-        raise InputError("the two values must be finite numbers")
+    for value in (one, other):
+        checks.at_least(-checks.LARGEST, values=value)
     return {
         "log_bayes_factor": bayesian.log_bayes_factor(one, other, sigma, tau, weight_ratio),
         "log_expected_bayes_factor": bayesian.log_expected_bayes_factor(one, other, sigma, tau, weight_ratio),

@@ -15,7 +15,7 @@ def log_marginal_likelihood(
     """Eq. 9: the density of the values and their labels, which index the components' `weights`."""
     checks.positive(sigma=sigma, tau=tau)
     y, label, weight = np.asarray(values, float), np.asarray(labels), np.asarray(weights, float)
-    if y.shape != label.shape or not np.isfinite(y).all() or np.any((label < 0) | (label >= len(weight))):
+    if y.shape != label.shape or not np.all(abs(y) <= checks.LARGEST) or np.any((label < 0) | (label >= len(weight))):
         raise InputError(f"give each value, a finite number, one label from 0 to {len(weight) - 1}")
     if not (np.all(weight > 0) and math.isclose(weight.sum(), 1, rel_tol=1e-6)):
         raise InputError("the weights must be positive and add up to 1")

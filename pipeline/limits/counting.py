@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline import shuffle
-from pipeline.errors import InputError
 from pipeline.limits.hashes import record_hashes
 from pipeline.limits.namesakes import Namesakes
 from pipeline.prepare import stage as prepare
@@ -21,8 +20,7 @@ def count_namesakes(work: Work) -> Namesakes:
     """Prepare the study's lists and count the values of all its fields together. A blank counts as one more value."""
     prepare.run(work)
     prepared = Prepared.read(work.folder)
-    if not (records := sum(prepared.records.values())):
-        raise InputError("The file has no records.")
+    records = sum(prepared.records.values())
     buckets = max(work.workers, BYTES_PER_VALUE * records // work.task_bytes + 1)
     counts = work.scratch / "counts"
     work.map(partial(_send, work.folder, list(prepared.fields), counts, buckets), enumerate(prepared.parts), "count")

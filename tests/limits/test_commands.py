@@ -30,6 +30,8 @@ def test_names_of_a_file(tmp_path):
     answer = limits("names", tmp_path / "people.csv", "--fields", "first", "last", "--json", "--scratch", tmp_path)
     assert (answer["records"], answer["distinct"], answer["expected_correct_share"]) == (8, 4, 0.5)
     assert answer["log_probability_all_correct"] == pytest.approx(-math.log(2 * 6 * 2))
+    assert limits("names", "--json", "--fields", "first", "--fields", "last", tmp_path / "people.csv") == answer
+    assert limits("names", "--json", tmp_path / "people.csv", "--fields", "first", "last") == answer
     assert [path.name for path in tmp_path.iterdir()] == ["people.csv"]
 
 

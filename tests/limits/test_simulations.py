@@ -83,6 +83,7 @@ def test_tables_too_thin_to_estimate_are_counted():
     json.dumps(rows, allow_nan=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options"),
     [
