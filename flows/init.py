@@ -26,7 +26,10 @@ def init(lists: Any, *, workers: int | None = None, memory: str | int | None = N
         if given_study(lists):
             raise InputError("`init` writes a study. Give it the lists' own files.")
         folder = Folder.at(temporary)
-        with swept_if_killed(folder), open_job(lists, folder / "run", Options(workers, memory)) as job:
+        with (
+            swept_if_killed(folder, remote_tasks=False),
+            open_job(lists, folder / "run", Options(workers, memory)) as job,
+        ):
             obstacle = None
             try:
                 for name in list(STAGES)[: list(STAGES).index("block") + 1]:

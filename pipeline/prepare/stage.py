@@ -2,18 +2,20 @@
 
 from collections import Counter, defaultdict
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from pipeline.errors import InputError
 from pipeline.prepare import quality, revise
 from pipeline.prepare.habits import Evidence, decide
+from pipeline.prepare.headings import heading_key
 from pipeline.prepare.ids import find_repeats
+from pipeline.prepare.normalise import NAME_KINDS
 from pipeline.prepare.parts import Reading, Tally, block_bytes, write_piece
 from pipeline.prepare.plan import Piece, check_columns, find_columns, named_columns, open_lists
 from pipeline.prepare.prepared import Part, Prepared
 from pipeline.prepare.readers.files import find_files
 from pipeline.progress import say
-from pipeline.study import Study
+from pipeline.study import Kind, Study
 from pipeline.work import Work
 
 SMALLEST_SPAN = 2**23
@@ -51,10 +53,7 @@ def run(work: Work) -> None:
     parts = _revise(work, parts, revisions, buckets, with_repeats, tallies)
 
     aliases = {field: f"{name}:{role}" for name, group in joined.items() for role, field in group.items()}
-    fields = {
-        aliases.get(name, name).partition(":")[0]: "date" if name in aliases else kind
-        for name, kind in study.fields.items()
-    }
+    fields = _compared_fields(study, aliases)
     choices = {name: _choices(study, name, pieces, readings, recodes[name]) for name in tallies}
     prepared = Prepared(
         records={name: tally.rows["records"] for name, tally in tallies.items()},
@@ -77,6 +76,19 @@ def run(work: Work) -> None:
     work.folder.write_json("summary.json", {"records": prepared.records})
     for note in prepared.notes:
         say(note)
+
+
+def _compared_fields(study: Study, aliases: dict[str, str]) -> dict[str, Kind]:
+    """Put the fields in an order of their own, since the fit breaks ties by it. Names keep the study's order."""
+    fields = {
+        aliases.get(name, name).partition(":")[0]: "date" if name in aliases else kind
+        for name, kind in study.fields.items()
+    }
+
+    def position(name: str) -> tuple[int, str]:
+        return get_args(Kind).index(fields[name]), "" if fields[name] in NAME_KINDS else heading_key(name)
+
+    return {name: fields[name] for name in sorted(fields, key=position)}
 
 
 def _cut(work: Work) -> list[Piece]:

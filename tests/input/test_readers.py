@@ -179,6 +179,11 @@ def test_a_record_that_starts_like_a_total_is_kept(prepare, write):
     assert prepare(study(write("a.csv", PLAIN + "Total,Orlen,,\n"))).column("record_id")[-1] == "Total"
 
 
+def test_apostrophes_are_never_taken_for_quotation_marks(write):
+    content = "a;b;c\n'=1;'t Hart;x\n2;\"O'Neil; Pat\";y\n"
+    assert read_text_table(write("a.csv", content), ["b"])["b"].to_pylist() == ["'t Hart", "O'Neil; Pat"]
+
+
 def test_a_compressed_file_is_read_in_small_blocks(prepare, write):
     rows = [[str(at), f"n{at}", "x\ny"] for at in range(1_000)]
     path = write("a.csv.gz", gzip.compress(as_csv([["rec_id", "name", "note"], *rows]).encode()))

@@ -140,7 +140,8 @@ def test_three_numbers_that_are_one_date_become_one_field(prepare, write, names,
 @pytest.mark.parametrize("names", [("birth_year", "death_month", "death_day"), ("year", "children", "rooms")])
 def test_unrelated_numbers_stay_apart(prepare, write, names):
     write("a.csv", dict(zip(names, ([1950, 1960], [1, 2], [3, 4]), strict=True)))
-    assert list(prepare({"lists": lists("a"), "fields": dict.fromkeys(names, "number")}).prepared.fields) == list(names)
+    fields = prepare({"lists": lists("a"), "fields": dict.fromkeys(names, "number")}).prepared.fields
+    assert list(fields) == sorted(names)
 
 
 @pytest.mark.parametrize(

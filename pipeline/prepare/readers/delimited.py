@@ -32,8 +32,9 @@ class Delimited(Lines):
         super().__init__(file, source)
         top, whole = self._top()
         lines = io.StringIO(top, newline="").readlines()
-        sample = "".join(line[:2_000].rstrip("\r\n") + "\n" for line in lines[:40]).replace("\0", " ")
-        dialect = clevercsv.Detector().detect(sample, delimiters=list(source.separator or ",;\t|^~"))
+        sample = "".join(line[:2_000].rstrip("\r\n") + "\n" for line in lines[:40])
+        sample = re.sub("['~\0]", "", sample)  # CleverCSV would try these as quotation marks, or refuse them
+        dialect = clevercsv.Detector().detect(sample, delimiters=list(source.separator or ",;\t|^"))
         self.separator = source.separator or (dialect and dialect.delimiter) or ","
         self.escape = "\\" if dialect and dialect.escapechar == "\\" else None
 
