@@ -54,3 +54,4 @@ class Population(Section):
     max_order: int | None = Field(None, ge=1)
     prior_count: float | None = Field(None, gt=0)
     classes: int | None = Field(None, ge=1)
+    max_missed: int | None = Field(None, ge=1)

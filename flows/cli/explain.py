@@ -46,7 +46,8 @@ def _findings(found: dict[str, Any]) -> list[str]:
     elif found["probability_among_rivals"] is not None:
         lines.append(f"             {found['probability_among_rivals']:.2f} among its rivals: {found['region']}")
     if found["offered_by"]:
-        lines.append(f"Blocking:    offered by {'; '.join(' + '.join(rule) for rule in found['offered_by'])}")
+        rules = (" + ".join(rule) or "the rule that offers every pair" for rule in found["offered_by"])
+        lines.append(f"Blocking:    offered by {'; '.join(rules)}")
     else:
         as_if = "" if found["blocking_weight"] is None else "; this fit can only weigh it as if one had"
         lines.append(f"Blocking:    no rule offered the pair{as_if}")

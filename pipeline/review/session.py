@@ -18,8 +18,9 @@ class Review:
 
     def __init__(self, run: str | os.PathLike[str]) -> None:
         self.run = Finished.at(run)
-        named = self.run.study.linkage.decisions
-        self.ledger = Ledger.at(named) if named else Ledger.beside(self.run.folder)
+        self.ledger, named = Ledger.beside(self.run.folder), self.run.study.linkage.decisions
+        if named and (Ledger.at(named).exists() or not self.ledger.exists()):  # else the run has moved, with its file
+            self.ledger = Ledger.at(named)
         self._exists: dict[Record, bool] = {}
 
     def pairs(self, limit: int = 100) -> list[Pair]:

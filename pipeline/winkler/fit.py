@@ -24,6 +24,7 @@ NOT_COMPARED = "not compared"
 _CLASSES = {2: ["non-match", "match"], 3: ["other household", "same household", "match"]}
 _HOUSEHOLD_KINDS = ("family_name", "text", "code")
 _WEIGHT_OF_DECISIONS, _WEIGHT_OF_PSEUDO_TRUTH = 0.5, 0.2
+_SETTLED = 1e-5  # the share of the matches that may change hands in a last round
 _ROWS = 150_000  # more distinct patterns than this are sampled
 
 
@@ -37,7 +38,7 @@ class Choices:
     pseudo_truth: bool = False
     pseudo_matches: float = 0.77
     pseudo_non_matches: float = 0.88
-    rounds: int = 200
+    rounds: int = 300
 
 
 def fit_blocked(work: Work, pilot: Model, labels: Labels | None) -> Fit:
@@ -142,7 +143,7 @@ def _run_em(
         matches = unlabelled[:, -1]
         history.append(float(np.abs(matches - before).sum() / (matches.sum() + 1)))
         before = matches
-        if Fit(model, history).converged:
+        if history[-1] < _SETTLED:
             break
     return Fit(model, history)
 

@@ -37,6 +37,7 @@ def test_twins_part_and_a_woman_under_two_surnames_is_joined(town, out):
     assert town.entities(out)["census woman"] != town.entities(out)["health wed"], "an edit must not be reused past"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("largest", "linkage"), [(10**5, {}), (2, {}), (10**5, {"false_match_rate": 0.001, "fit": "blocked"})]
 )
@@ -100,6 +101,7 @@ def test_a_missing_file_is_an_error(town, out):
         town.run(out, decisions=str(out / "mistyped.csv"))
 
 
+@pytest.mark.slow
 def test_labels_inform_the_fit_without_inflating_the_matches(town, out):
     def fit():
         return read_summary(Folder.at(out))["fit"]

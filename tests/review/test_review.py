@@ -1,5 +1,6 @@
 import csv
 import io
+import random
 import shutil
 import stat
 
@@ -9,7 +10,7 @@ from typer.testing import CliRunner
 from flows.cli.main import app
 from pipeline.errors import InputError
 from pipeline.prepare.text_table import read_text_table
-from pipeline.review.decisions import read_decisions
+from pipeline.review.decisions import Decision, read_decisions
 from pipeline.review.ledger import Ledger, with_decisions
 from pipeline.review.session import Review
 from pipeline.series import Series
@@ -118,6 +119,7 @@ def test_a_file_kept_by_hand_keeps_its_rows_columns_and_mode(town, out, tmp_path
     assert stat.S_IMODE(path.stat().st_mode) == 0o660
 
 
+@pytest.mark.slow
 def test_decisions_reach_later_runs_and_outlive_earlier_ones(town, out, tmp_path):
     Review(out).decide(*TWINS, "different")
     saved = (out / "decisions.csv").read_bytes()
@@ -126,6 +128,7 @@ def test_decisions_reach_later_runs_and_outlive_earlier_ones(town, out, tmp_path
     later = tmp_path / "later"
     town.run(later, previous=out)
     shutil.rmtree(out)
+    later = later.rename(tmp_path / "moved")
     Review(later).decide(ILKA, OTHER, "same")
     town.run(later)
     entity = town.entities(later)
@@ -154,3 +157,18 @@ def test_a_list_that_has_changed_is_shown_as_compared(out):
     study.write_text(study.read_text().replace("tax.csv", "moved.csv"))
     pair = next(pair for pair in Review(out).pairs() if pair.a == ILKA)
     assert ("street", "Tanner Street", "tanner street") in pair.lines()
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_names_and_ids_are_read_as_they_were_written(seed, tmp_path):
+    dice, ledger = random.Random(seed), Ledger.at(str(tmp_path / "decisions.csv"))
+
+    def word():
+        return "".join(
+            dice.choices(["0", "7", "é", "id:", ",", ";", '"', "'", "a\\b", "=", "-", "a\nb", "a b", "|"], k=3)
+        )
+
+    made = [Decision((word(), word()), (word(), word()), "same", note=f"a{word()}") for _ in range(4)]
+    for decision in made:
+        ledger.add(lambda _, decision=decision: [decision])
+    assert [(one.a, one.b, one.note) for one in ledger.read()] == [(one.a, one.b, one.note) for one in made]

@@ -63,7 +63,7 @@ def test_his_levels_and_tails(census, tmp_path):
     seen = set()
     for link in pq.read_table(out / "links.parquet").to_pylist():
         a, b = (names[link[f"source_{end}"], link[f"record_id_{end}"]] for end in "ab")
-        if a and b and (a + b).isalpha():
+        if a and b and (a + b).isalpha() and min(len(a), len(b)) > 3:  # a short name can be a word for "unknown"
             step = np.searchsorted([0.66, 0.88, 0.94], jellyfish.jaro_winkler_similarity(a.lower(), b.lower()))
             assert link["level_first_name"] == ["different", "(0.66, 0.88]", "(0.88, 0.94]", "(0.94, 1]"][step]
         seen.add(link["level_first_name"])

@@ -92,7 +92,7 @@ def test_interactions_become_parents():
 
 @pytest.mark.parametrize(("weight", "delta"), [(0, 1e-6), (0.2, 1e-3), (0.99, 1e-5), (1, 1e-6)])
 def test_the_fit_is_a_fixed_point_of_equation_6(weight, delta, monkeypatch):
-    monkeypatch.setattr("pipeline.fit.em.Fit.converged", False)
+    monkeypatch.setattr("pipeline.winkler.fit._SETTLED", 0)
     chosen = np.random.default_rng(0).choice(len(PATTERNS), 600, p=JOINT.sum(axis=1) / JOINT.sum())
     is_match = JOINT[chosen, 2] > 0.05 * JOINT[chosen].sum(axis=1)
     labels = Labels(PATTERNS[chosen], is_match, np.ones(600))
