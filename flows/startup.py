@@ -5,6 +5,8 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
+from importlib.util import cache_from_source
 
 ONE_THREAD_EACH = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -15,11 +17,26 @@ _tuned = False
 def tune_process() -> None:
     global _tuned
     _tuned = True
+    _keep_bytecode()
     atexit.register(gc.freeze)  # spares the interpreter a last search for garbage
     os.environ.update(ONE_THREAD_EACH)  # Dask's tasks are the parallelism
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")  # an S3 client without keys would go looking for some
     gc.set_threshold(200_000, 20, 100)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
+
+
+def _keep_bytecode() -> None:
+    """Parsing the libraries afresh costs seconds in every run, so an install that keeps no bytecode gets a cache."""
+    import typer
+
+    if sys.pycache_prefix or all(os.path.exists(cache_from_source(file)) for file in (__file__, typer.__file__)):
+        return
+    folder = os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "linkcount")
+    with suppress(OSError):
+        os.makedirs(folder, 0o700, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        sys.pycache_prefix, sys.dont_write_bytecode = folder, False
+        os.environ.update(PYTHONPYCACHEPREFIX=folder, PYTHONDONTWRITEBYTECODE="")  # for the processes that we start
 
 
 def spare_pandas() -> None:

@@ -60,7 +60,7 @@ def replace_outputs(out: Folder) -> None:
         out.remove("summary.json")
         for name in outdated & set(out.names()):
             out.remove(name)
-        for name in [*filter(ready.exists, files), "summary.json"]:
+        for name in [*(name for name in ready.names() if name in files), "summary.json"]:
             out.remove(name)
             if out.local:
                 os.rename(f"{ready.url}/{name}", f"{out.url}/{name}")

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pydantic import BaseModel
@@ -16,6 +16,7 @@ STAGES_FOLDER = "stages"
 LOCK = ".lock"
 RECEIPT = "finished.json"
 OUTPUTS = ("entities.parquet", "links.parquet", "table.csv", "summary.json", "study.toml", "report.html")
+FURTHER_OUTPUTS = ("changes.parquet", "costliest_keys.csv")
 
 
 class Receipt(BaseModel):
@@ -91,18 +92,14 @@ def _refuse_foreign(out: Folder) -> None:
     """A run replaces its outputs and prunes its stages, so those names must not be the user's own files."""
     if out.local and os.path.exists(out.url) and not os.path.isdir(out.url):
         raise InputError(f"--out {out.url} is a file. Name a folder.")
-    names = out.names()
-    if (out / STAGES_FOLDER).exists(LOCK):
+    stages = (out / STAGES_FOLDER).names()
+    if LOCK in stages:
         return
-    taken = [name for name in names if name in OUTPUTS or (name == STAGES_FOLDER and (out / name).names())]
-    if not taken:
+    with suppress(InputError):
+        read_summary(out)  # a run whose stages were removed, or were copied without the hidden lock
         return
-    try:
-        if STAGES_FOLDER not in taken:
-            read_summary(out)  # a run whose stages the user has removed
-            return
-    except InputError:
-        pass
-    raise InputError(
-        f"{out.url} holds a {taken[0]} that no run wrote, and a run would replace it. Choose another --out."
-    )
+    taken = [name for name in out.names() if name in (*OUTPUTS, *FURTHER_OUTPUTS) or (name == STAGES_FOLDER and stages)]
+    if taken:
+        raise InputError(
+            f"{out.url} holds a {taken[0]} that no run wrote, and a run would replace it. Choose another --out."
+        )

@@ -6,7 +6,6 @@ from typing import Any
 ESTIMATE_JUMP = 0.05
 RETIRED_SHARE = 0.02
 WEIGHT_JUMP = 2.0  # bits
-COMMON_LEVEL = 0.05  # the share of matches at a level; rarer levels' weights wander by chance
 RATE_JUMP = 0.01
 
 Summary = dict[str, Any]
@@ -34,10 +33,10 @@ def _ids(before: Summary, changes: Summary) -> Iterator[str]:
 
 def _model(before: Summary, now: Summary) -> Iterator[str]:
     earlier, later = _weights(before), _weights(now)
-    moved = sorted({key[0] for key in earlier.keys() & later.keys() if abs(earlier[key] - later[key]) > WEIGHT_JUMP})
+    moved = sorted(name for name in earlier.keys() & later.keys() if abs(earlier[name] - later[name]) > WEIGHT_JUMP)
     if moved:
         yield (
-            f"The linkage model jumped since the previous run: weights of {', '.join(moved)} moved by more than "
+            f"The linkage model jumped since the previous run: the mean weight of {', '.join(moved)} moved by more than "
             f"{WEIGHT_JUMP:g} bits. Check whether the lists are now recorded differently."
         )
     for rate in ("false_match_rate", "missed_match_rate"):
@@ -46,9 +45,9 @@ def _model(before: Summary, now: Summary) -> Iterator[str]:
             yield f"The {rate.replace('_', ' ')} jumped from {old:.1%} to {new:.1%} since the previous run."
 
 
-def _weights(summary: Summary) -> dict[tuple[str, str], float]:
-    fields = summary.get("fit", {}).get("fields", {})
-    return {(name, row["level"]): row["weight"] for name in fields for row in fields[name] if row["m"] >= COMMON_LEVEL}
+def _weights(summary: Summary) -> dict[str, float]:
+    """Each field's mean weight among matches. Single levels will not do, since each run draws their bounds anew."""
+    return {name: sum(row["m"] * row["weight"] for row in rows) for name, rows in summary["fit"]["fields"].items()}
 
 
 def _estimate(before: Summary, now: Summary) -> Iterator[str]:

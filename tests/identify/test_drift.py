@@ -25,7 +25,7 @@ def test_ordinary_growth_is_no_warning():
         (summary(estimate=2400.0), 0, "from 2,000 to 2,400"),
         (summary(estimate=None), 0, "this one cannot"),
         (summary(model="Mth-chao"), 0, "from Mt to Mth-chao"),
-        (summary(weight=3.0), 0, "weights of surname"),
+        (summary(weight=3.0), 0, "weight of surname"),
         (summary(missed=0.08), 0, "missed match rate jumped"),
         (summary(), 600, "600 of the previous run's 1,200"),
     ],
