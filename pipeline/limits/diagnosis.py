@@ -28,8 +28,9 @@ def diagnose(summary: dict[str, Any], sharing: Sharing, evidence: Evidence) -> d
     gain = max(0.0, evidence.bits_to_reach(errors))
     now, tenfold = (1 - repeats * np.minimum(evidence.errors(gain - np.array([0, TENFOLD])), 1)).tolist()
     needs = {wanted: evidence.bits_to_reach((1 - wanted) / max(repeats, 1e-9)) - gain for wanted in WANTED}
+    separation = evidence.separation()
     return {
-        **verdict(summary, sharing, may_find_groups(evidence.model)),
+        **verdict(summary, sharing, separation["noise_to_separation"], may_find_groups(evidence.model)),
         "records_sharing_values": round(sharing.share * records),
         "share_sharing_values": sharing.share,
         "identified_share": sharing.own,
@@ -37,7 +38,7 @@ def diagnose(summary: dict[str, Any], sharing: Sharing, evidence: Evidence) -> d
         "accuracy_with_noise": min(now, ceiling),
         "accuracy_at_ten_times": min(tenfold, ceiling),
         "accuracy_without_links": 1 - repeats,
-        **evidence.separation(),
+        **separation,
         "fields": evidence.fields(),
         "bits_needed": [
             {"accuracy": wanted, "now": round(max(bits, 0), 1), "at_ten_times": round(max(bits + TENFOLD, 0), 1)}

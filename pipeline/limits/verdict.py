@@ -9,6 +9,8 @@ from pipeline.limits.sharing import Sharing
 
 MOST_FALSE, MOST_MISSED = 0.05, 0.10  # for links that can be trusted
 MOST_LOST = 0.5  # of the matches, beyond which a total rests on the model and not on the data
+# Under heavy noise the number of unseen matches is extrapolated, so a total must meet a stricter test.
+HEAVY_NOISE, WIDEST_IN_NOISE = 0.5, 0.15  # over the separation; half the interval over the estimate
 MANY_DUPLICATES = 0.2  # matches within a list, for each of its records
 
 
@@ -20,9 +22,12 @@ def may_find_groups(model: Model) -> bool:
     return scheme.first_of("given_name", "name") is None and duplicates > MANY_DUPLICATES * sum(scheme.records)
 
 
-def verdict(summary: dict[str, Any], sharing: Sharing, may_be_groups: bool) -> dict[str, str]:
-    """Return `links`, `totals` or `neither`, and a sentence or two that say why."""
-    link_doubt, total_doubt = _link_doubt(summary["linkage"], sharing), _total_doubt(summary, sharing)
+def verdict(summary: dict[str, Any], sharing: Sharing, noise: float | None, may_be_groups: bool) -> dict[str, str]:
+    """Return `links`, `totals` or `neither`, and a sentence or two that say why.
+
+    `noise` is its ratio to the separation, or None if there is no separation.
+    """
+    link_doubt, total_doubt = _link_doubt(summary["linkage"], sharing), _total_doubt(summary, sharing, noise)
     if may_be_groups:
         link_doubt = "no given name is compared and many records of one list look alike"
         total_doubt = "so the entities may be households or events and not people"
@@ -44,10 +49,15 @@ def _link_doubt(linkage: dict[str, Any], sharing: Sharing) -> str | None:
     return None
 
 
-def _total_doubt(summary: dict[str, Any], sharing: Sharing) -> str | None:
+def _total_doubt(summary: dict[str, Any], sharing: Sharing, noise: float | None) -> str | None:
     linkage, population = summary["linkage"], summary.get("population")
     if max(linkage["false_match_rate"], linkage["missed_match_rate"], 1 - sharing.own) > MOST_LOST:
         return "the fields say too little for the errors to be corrected"
     if not population:
         return "the population cannot be estimated"
-    return "the population estimate is weak" if population["weak"] else None
+    if population["weak"] or population["upper"] is None:
+        return "the population estimate is weak"
+    is_wide = population["upper"] - population["lower"] > 2 * WIDEST_IN_NOISE * population["estimate"]
+    if is_wide and (noise is None or noise > HEAVY_NOISE):
+        return "the records are so noisy that more matches may be hidden than the interval allows for"
+    return None

@@ -75,20 +75,25 @@ def test_errors_and_bits_needed_against_a_gaussian_model():
     assert replace(evidence, odds=odds - 4).bits_to_reach(2 * norm.cdf(-1.5)) == pytest.approx(4, abs=0.11)
 
 
+NARROW = {"weak": False, "lower": 95, "estimate": 100, "upper": 105}
+WIDE, WEAK = NARROW | {"upper": 130}, NARROW | {"weak": True}
+
+
 @pytest.mark.parametrize(
-    ("false", "missed", "own", "population", "expected", "words"),
+    ("false", "missed", "own", "noise", "population", "expected", "words"),
     [
-        (0.01, 0.03, 1, {"weak": False}, "links", "links can be trusted."),
-        (0.01, 0.03, 1, {"weak": True}, "links", "total cannot"),
-        (0.08, 0.03, 1, {"weak": False}, "totals", "8.0% of the matches are false"),
-        (0.01, 0.03, 0.8, {"weak": False}, "totals", "same values"),
-        (0.01, 0.2, 1, {"weak": True}, "neither", "weak"),
-        (0.01, 0.2, 1, None, "neither", "cannot be estimated"),
-        (0.01, 0.7, 1, {"weak": False}, "neither", "too little"),
+        (0.01, 0.03, 1, 0.2, NARROW, "links", "links can be trusted."),
+        (0.01, 0.03, 1, 0.2, WEAK, "links", "total cannot"),
+        (0.08, 0.03, 1, 0.6, NARROW, "totals", "8.0% of the matches are false"),
+        (0.01, 0.03, 0.8, 0.2, WIDE, "totals", "same values"),
+        (0.01, 0.2, 1, 0.6, WIDE, "neither", "so noisy"),
+        (0.01, 0.2, 1, 0.2, WEAK, "neither", "weak"),
+        (0.01, 0.2, 1, 0.2, None, "neither", "cannot be estimated"),
+        (0.01, 0.7, 1, 0.2, NARROW, "neither", "too little"),
     ],
 )
-def test_each_reason_for_a_verdict(false, missed, own, population, expected, words):
+def test_each_reason_for_a_verdict(false, missed, own, noise, population, expected, words):
     summary = {"linkage": {"false_match_rate": false, "missed_match_rate": missed}, "population": population}
-    found = verdict(summary, Sharing(2 * (1 - own), own), may_be_groups=False)
+    found = verdict(summary, Sharing(2 * (1 - own), own), noise, may_be_groups=False)
     assert found["verdict"] == expected
     assert words in found["explanation"]
