@@ -21,7 +21,11 @@ class Outcome:
     def column(self, name, source=None):
         parts = [part for part in self.prepared.parts if source in (None, part.source)]
         name = name if name in ("record_id", "uid") or ":" in name else f"field:{name}"
-        return [value for part in parts for value in self.work.folder.read_table(part.file)[name].to_pylist()]
+        return [
+            value
+            for part in parts
+            for value in self.work.folder.read_table(part.file, [name])[0].cast("string").to_pylist()
+        ]
 
     def records(self, source=None):
         names = ["record_id", *sorted(self.prepared.fields)]

@@ -8,7 +8,7 @@ from pipeline.errors import InputError
 from pipeline.prepare.headings import meaning
 from pipeline.prepare.infer import infer_study, sample
 from pipeline.storage import Folder
-from pipeline.study import Derived, columns_of, load_study
+from pipeline.study import Derived, load_study
 
 WOMEN = ["Mary", "Linda", "Susan", "Karen", "Nancy", "Helen", "Donna", "Carol", "Laura", "Sarah", "Anna", "Emily"]
 MEN = ["John", "David", "Mark", "Kevin", "Brian", "Jason", "Gary", "Eric", "Larry", "Jose", "Carl", "Roger"]
@@ -222,14 +222,12 @@ def test_lists_are_named_by_their_files(write):
         infer_study([paths[0], write("other.csv", "colour,size\nred,3\n")])
 
 
-def test_the_public_sets_yield_the_columns_of_their_studies(shared):
-    for path in sorted(shared.glob("data/labelled/*/study.toml")):
+@pytest.mark.slow
+def test_the_public_sets_as_bare_files_give_the_records_of_their_studies(shared, prepare):
+    paths = sorted(shared.glob("data/labelled/*/study.toml"))
+    assert paths
+    for path in paths:
         written = load_study(path)
-        study = infer_study([source.path for source in written.lists.values()])
-        columns = {
-            column: kind
-            for field, kind in study.fields.items()
-            for column in columns_of(recipes(study, min(study.lists))[field])
-        }
-        assert set(columns) == set(written.fields)
-        assert all(columns[field] == kind for field, kind in written.fields.items() if kind.endswith(("name", "date")))
+        expected, found = prepare(written), prepare(infer_study([source.path for source in written.lists.values()]))
+        assert list(found.prepared.fields.items()) == list(expected.prepared.fields.items())
+        assert found.records() == expected.records()
