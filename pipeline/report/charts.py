@@ -1,7 +1,7 @@
 """The kinds of chart that figures are made of, in one style. pygal draws them as SVG that needs no script."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pygal
@@ -41,7 +41,7 @@ def bars(labels: Sequence[str], lengths: Sequence[float], write: Callable[[float
 def intervals(rows: Sequence[Interval], axis: str, reference: float | None = None, leading: int = 0) -> Chart:
     """A dot and a line for each row. The `leading` rows stand out, and a line without an upper end is dashed."""
     cut = [runs_off(row, rows) for row in rows]
-    ends = [end for row, is_open in zip(rows, cut, strict=True) for end in row[1 : 4 - is_open] if end is not None]
+    ends = [end for row, is_open in zip(rows, cut, strict=True) for end in row[1:][: 3 - is_open] if end is not None]
     low, high = min(ends), max(ends)
     high += 0.2 * (high - low or high) * any(cut)
     colours = [ORANGE if at < leading else BLUE for at in range(len(rows))]
@@ -60,7 +60,7 @@ def runs_off(row: Interval, rows: Sequence[Interval]) -> bool:
     return row[2] is not None and (row[3] is None or row[3] > 3 * max(other[1] for other in rows))
 
 
-def dots(rows: dict[str, Sequence[float]], axis: str) -> Chart:
+def dots(rows: Mapping[str, Sequence[float]], axis: str) -> Chart:
     """A row of dots for each label, coloured by their side of zero."""
     points = [(x, -at) for at, row in enumerate(rows.values()) for x in row]
     ends = [0, *(x for x, _ in points)]
@@ -70,7 +70,7 @@ def dots(rows: dict[str, Sequence[float]], axis: str) -> Chart:
     return chart.add(None, [p for p in points if p[0] >= 0]).add(None, [p for p in points if p[0] < 0])
 
 
-def histogram(groups: dict[str, Sequence[tuple[float, float, float]]], x_axis: str, y_axis: str) -> Chart:
+def histogram(groups: Mapping[str, Sequence[tuple[float, float, float]]], x_axis: str, y_axis: str) -> Chart:
     """Three groups of bins, each bin a count, a start and an end, on a logarithmic scale."""
     bins = [one for group in groups.values() for one in group]
     top = max(1, math.ceil(math.log10(max(size for size, _, _ in bins))))
@@ -83,7 +83,7 @@ def histogram(groups: dict[str, Sequence[tuple[float, float, float]]], x_axis: s
     return chart
 
 
-def rates(curves: dict[str, Sequence[Point]], marks: Sequence[float], x_axis: str, y_axis: str) -> Chart:
+def rates(curves: Mapping[str, Sequence[Point]], marks: Sequence[float], x_axis: str, y_axis: str) -> Chart:
     """Two curves of shares on a logarithmic scale, with a rule at each of `marks`."""
     points = [point for curve in curves.values() for point in curve]
     least = max(-5, min(-2, math.floor(math.log10(min((y for _, y in points if y > 0), default=1)))))

@@ -25,6 +25,7 @@ def is_blocked(summary: dict[str, Any]) -> bool:
 def methods(summary: dict[str, Any], study: Study, version: str) -> str:
     records, linkage, fit = summary["records"], summary["linkage"], summary["fit"]
     blocking, rounds = summary["blocking"], counted(fit["rounds"], "round")
+    decided = sum(summary.get("decisions", {}).get(answer, 0) for answer in ("same", "different"))
     sentences = [
         f"We linked {counted(sum(records.values()), 'record')} from {counted(len(records), 'list')} with linkcount "
         f"{version}, comparing {', '.join(fit['fields'])}.",
@@ -36,12 +37,13 @@ def methods(summary: dict[str, Any], study: Study, version: str) -> str:
         + " to those pairs alone, after Winkler," * (study.linkage.fit == "blocked")
         + " by expectation-maximisation, which "
         + (f"converged in {rounds}." if fit["converged"] else f"had not converged after {rounds}."),
-        "Decisions from clerical review were applied." * bool(study.linkage.decisions),
+        f"Clerical review decided {counted(decided, 'pair')}, and the result keeps to that." * bool(decided),
         f"The records were resolved into {counted(summary['entities'], 'person', 'people')}.",
         f"By the model's own estimate, {rate(linkage['false_match_rate'])} of the matched pairs are false and "
         f"{rate(linkage['missed_match_rate'])} of the true pairs are missed, those lost in blocking included."
         * bool(linkage["linked_pairs"]),
         *_population(summary["population"], study),
+        summary["limits"]["explanation"] * (summary["limits"]["verdict"] != "links"),
     ]
     return " ".join(filter(None, sentences))
 

@@ -129,6 +129,11 @@ def test_impossible_and_unknown_values_are_counted(runs, show):
     assert ["police: town", str((police["town"] == "unknown").sum()), "0", "0"] in rows
 
 
+def test_what_was_decided_about_bare_files_is_said(runs, show, tmp_path):
+    run({name: runs("weak") / f"../{at}.parquet" for at, name in enumerate("ab")}, tmp_path, prefect=False)
+    assert "List 'a': its ids are in 'id'." in show(tmp_path).locator("#quality").inner_text()
+
+
 def test_no_value_path_or_tiny_stratum_is_in_the_page(runs):
     page = (runs("usual") / "report.html").read_text()
     assert "zqhamlet" in json.dumps(Result(runs("usual")).summary)
@@ -157,10 +162,8 @@ def test_a_figure_can_be_saved_and_the_page_shown_in_a_notebook(runs, show):
     assert page.frame_locator("iframe").locator("h1").inner_text().startswith("An estimated")
 
 
-@pytest.mark.parametrize(
-    "model",
-    ["Mt", "police*press + morgue", "bic", "sparse", "graphical", pytest.param("latent-class", marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["Mt", "police*press + morgue", "bic", "sparse", "graphical", "latent-class"])
 def test_every_estimator_is_reported(runs, show, tmp_path, model):
     study = load_study(runs("usual") / "study.toml")
     study.population.by, study.population.model, study.population.level = [], model, 0.9
