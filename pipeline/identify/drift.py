@@ -36,8 +36,8 @@ def _model(before: Summary, now: Summary) -> Iterator[str]:
     moved = sorted(name for name in earlier.keys() & later.keys() if abs(earlier[name] - later[name]) > WEIGHT_JUMP)
     if moved:
         yield (
-            f"The linkage model jumped since the previous run: the mean weight of {', '.join(moved)} moved by more than "
-            f"{WEIGHT_JUMP:g} bits. Check whether the lists are now recorded differently."
+            f"The linkage model jumped since the previous run: the mean weight of {', '.join(moved)} moved by "
+            f"more than {WEIGHT_JUMP:g} bits. Check whether the lists are now recorded differently."
         )
     for rate in ("false_match_rate", "missed_match_rate"):
         old, new = ((summary.get("linkage") or {}).get(rate) for summary in (before, now))

@@ -1,5 +1,6 @@
 import numpy as np
 import pyarrow.parquet as pq
+import pytest
 
 from flows.run import run
 from pipeline.synthetic.lists import write_lists
@@ -12,6 +13,7 @@ def members(entities):
     return {frozenset(records): entity for entity, records in groups.items()}
 
 
+@pytest.mark.slow
 def test_ids_last_when_two_percent_more_records_arrive(tmp_path, tools):
     study = write_lists(tmp_path / "lists", records=20_000, seed=23)
     whole = {path: pq.read_table(path) for path in study.parent.glob("*.parquet") if path.stem != "truth"}
