@@ -25,6 +25,7 @@ _CLASSES = {2: ["non-match", "match"], 3: ["other household", "same household", 
 _HOUSEHOLD_KINDS = ("family_name", "text", "code")
 _WEIGHT_OF_DECISIONS, _WEIGHT_OF_PSEUDO_TRUTH = 0.5, 0.2
 _SETTLED = 1e-5  # the share of the matches that may change hands in a last round
+_ABSURD = 10  # times the matches that the first model expects, or that would pair off all the records
 _ROWS = 150_000  # more distinct patterns than this are sampled
 
 
@@ -53,7 +54,15 @@ def fit_blocked(work: Work, pilot: Model, labels: Labels | None) -> Fit:
         raise InputError('The blocking rules offer no pair, so `fit = "blocked"` has nothing to fit. Loosen them.')
     if choices.label_weight is not None and labels is None and not choices.pseudo_truth:
         work.warnings.append("`label_weight` had no effect: no compared pair is decided, and `pseudo_truth` is off.")
-    return fit_counts(first_model(scheme, counts, choices.classes, pilot.matches), counts, parents, choices, labels)
+    fit = fit_counts(first_model(scheme, counts, choices.classes, pilot.matches), counts, parents, choices, labels)
+    found, records = fit.model.matches.sum(), sum(scheme.records)
+    if found > _ABSURD * max(pilot.matches.sum(), records / 2):
+        raise InputError(
+            f"The fit on blocked pairs finds {found:,.0f} matches among {records:,} records, so its match class stands "
+            'for something wider than one person, such as a place or a date. Leave out `fit = "blocked"`, or try '
+            "`interactions` or tighter blocking rules."
+        )
+    return fit
 
 
 def _thin(folder: Folder, scheme: Scheme, rows: int, seed: int, partition: int) -> Counts:

@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import jellyfish
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from flows.run import run
 from flows.winkler import VARIANTS, reproduce
+from pipeline.errors import InputError
 from pipeline.evaluate import evaluate
 from pipeline.study import make_study
+from pipeline.synthetic import draw
 from pipeline.winkler.census import SETS, write_census
 
 HIS = {"levels": "winkler", "fit": "blocked"}
@@ -112,3 +115,19 @@ def test_the_reproduction(tmp_path):
         assert 0.5 < rows[variant]["false_estimated"] / rows[variant]["false_true"] < 2
     assert rows["2 classes"]["false_true"] > 0.5, "two classes find households"
     assert {path.name for path in tmp_path.iterdir()} == {"winkler.csv", "winkler.png"}
+
+
+def test_a_match_class_that_found_events_is_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    event = rng.integers(3, size=300)
+    columns = {"first_name": draw.names(rng, "male", 300), "last_name": draw.names(rng, "surnames", 300)}
+    columns |= dict.fromkeys(("place", "unit", "cause"), draw.text(["north", "east", "west"])[event])
+    pq.write_table(pa.table(columns), tmp_path / "dead.parquet")
+    study = {
+        "lists": {"dead": {"path": "dead.parquet"}},
+        "fields": dict.fromkeys(columns, "category") | {"first_name": "given_name", "last_name": "family_name"},
+        "blocking": {"rules": [[]]},
+        "linkage": HIS | {"classes": 2},
+    }
+    with pytest.raises(InputError, match="wider than one person"):
+        run(make_study(study, str(tmp_path)), tmp_path / "run", prefect=False, workers=1)
