@@ -27,7 +27,7 @@ def verdict(summary: dict[str, Any], sharing: Sharing, noise: float | None, may_
 
     `noise` is its ratio to the separation, or None if there is no separation.
     """
-    link_doubt, total_doubt = _link_doubt(summary["linkage"], sharing), _total_doubt(summary, sharing, noise)
+    link_doubt, total_doubt = _link_doubt(summary["linkage"], sharing, noise), _total_doubt(summary, sharing, noise)
     if may_be_groups:
         link_doubt = "no given name is compared and many records of one list look alike"
         total_doubt = "so the entities may be households or events and not people"
@@ -40,11 +40,12 @@ def verdict(summary: dict[str, Any], sharing: Sharing, noise: float | None, may_
     return {"verdict": "neither", "explanation": f"Neither the links nor the totals can be trusted: {reasons}."}
 
 
-def _link_doubt(linkage: dict[str, Any], sharing: Sharing) -> str | None:
+def _link_doubt(linkage: dict[str, Any], sharing: Sharing, noise: float | None) -> str | None:
     false, missed = linkage["false_match_rate"], linkage["missed_match_rate"]
     if 1 - sharing.own > MOST_MISSED:
         return f"{sharing.share:.0%} of the records have the same values as someone else's"
-    if false > MOST_FALSE or missed > MOST_MISSED:
+    margin = 1 + (1 if noise is None else min(noise, 1))  # the noisier the records, the more the estimates run low
+    if margin * false > MOST_FALSE or margin * missed > MOST_MISSED:
         return f"an estimated {false:.1%} of the matches are false and {missed:.1%} are missed"
     return None
 

@@ -84,6 +84,8 @@ WIDE, WEAK = NARROW | {"upper": 130}, NARROW | {"weak": True}
     [
         (0.01, 0.03, 1, 0.2, NARROW, "links", "links can be trusted."),
         (0.01, 0.03, 1, 0.2, WEAK, "links", "total cannot"),
+        (0.04, 0.03, 1, 0.2, NARROW, "links", "links can be trusted."),
+        (0.04, 0.03, 1, 0.4, NARROW, "totals", "4.0%"),
         (0.08, 0.03, 1, 0.6, NARROW, "totals", "8.0% of the matches are false"),
         (0.01, 0.03, 0.8, 0.2, WIDE, "totals", "same values"),
         (0.01, 0.2, 1, 0.6, WIDE, "neither", "so noisy"),
