@@ -86,7 +86,7 @@ def _run_set(folder: Path, name: str, seed: int) -> dict[str, tuple[dict[str, An
 
 def _of_pairs(tails: Table) -> dict[str, Any]:
     """His measure: link every compared pair whose odds are at least even, with no regard to its rivals."""
-    even = min(np.searchsorted(tails["log_odds"], 0), len(tails["pairs"]) - 1)
+    even = min(int(np.searchsorted(tails["log_odds"], 0)), len(tails["pairs"]) - 1)
     rates = {
         f"{name}_{which}": float(tails[f"{column}_{which}"][even])
         for name, column in (("false", "false_match_rate"), ("missed", "matches_below"))

@@ -60,7 +60,7 @@ def locate_decisions(work: Work, path: str, model: Model) -> tuple[Decided, dict
     pairs = np.array([(place[a], place[b]) for a, b in sorted(verdicts)], int).reshape(-1, 2)
     is_same = np.array([verdicts[pair] for pair in sorted(verdicts)], bool)
     decided = Decided(
-        found.position[pairs], found.patterns(pairs, model), is_same, found.shared_keys(pairs).any(axis=0)
+        found.position[pairs], found.patterns(pairs, model), is_same, found.shared_keys(pairs).sum(axis=0) > 0
     )
     return decided, {"same": int(is_same.sum()), "different": int((~is_same).sum()), "gone": len(gone)}
 

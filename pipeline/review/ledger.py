@@ -14,7 +14,7 @@ from pipeline.prepare.readers import open_reader
 from pipeline.prepare.readers.files import find_files
 from pipeline.prepare.text_table import read_text_table
 from pipeline.progress import say
-from pipeline.review.decisions import COLUMNS, UNSURE, Decision, pair_cells, read_decisions
+from pipeline.review.decisions import COLUMNS, UNSURE, Decision, People, pair_cells, read_decisions
 from pipeline.series import POINTER
 from pipeline.sheets import write_csv
 from pipeline.storage import Folder
@@ -109,7 +109,9 @@ def with_decisions(study: Study, out: Folder, previous: Folder | None) -> Study:
     """The study with the decisions that were made on earlier runs, unless it names a file itself."""
     own, inherited = Ledger.beside(out), Ledger.beside(previous or out)
     if named := study.linkage.decisions:
-        held = {decision.pair for decision in read_decisions(named)}  # a bad file must not wait for the fit
+        decisions = read_decisions(named)
+        People(decisions).check(is_held_once=lambda _: False)  # a bad file must not wait for the comparisons
+        held = {decision.pair for decision in decisions}
         for ledger in {own, inherited}:
             if unused := {decision.pair for decision in ledger.read() if decision.verdict != UNSURE} - held:
                 say(

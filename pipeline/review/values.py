@@ -19,7 +19,8 @@ Values = dict[str, str]
 
 def record_values(study: Study, folder: Folder, records: Iterable[Record]) -> dict[Record, Values]:
     """Each compared field as it was written, then the list's other columns. `folder` is the prepare stage's."""
-    prepared, wanted, found = Prepared.read(folder), sorted(set(records)), {}
+    prepared, wanted = Prepared.read(folder), sorted(set(records))
+    found: dict[Record, Values] = {}
     for name in dict(wanted):
         ids = pa.array([record_id for source, record_id in wanted if source == name], pa.string())
         try:
@@ -32,7 +33,8 @@ def record_values(study: Study, folder: Folder, records: Iterable[Record]) -> di
 
 
 def _as_written(study: Study, folder: Folder, prepared: Prepared, name: str, ids: pa.Array) -> dict[str, Values]:
-    source, rows = study.lists[name], {}
+    source = study.lists[name]
+    rows: dict[str, Values] = {}
     for block_ids, table in original_rows(study, folder, name):
         is_wanted = pc.is_in(block_ids, ids)
         rows |= dict(zip(block_ids.filter(is_wanted).to_pylist(), table.filter(is_wanted).to_pylist(), strict=True))

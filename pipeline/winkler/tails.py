@@ -23,9 +23,10 @@ def tail_table(stages: dict[str, Folder], labels: pa.Table) -> Table:
     """A row for each threshold, on the pairs of labelled records. `labels` has `source`, `rec_id` and `entity`."""
     model, found = Model.read(stages["fit"]), find_records(stages, labels)
     person = labels["entity"].combine_chunks().dictionary_encode().indices.to_numpy()[found.asked].astype(np.uint64)
+    person = mix(person, np.ones_like(person))
     pairs, estimated, true = np.zeros((3, len(ODDS)))
     for rule, key in enumerate(found.keys):
-        of_one_person = (mix(mix(key, np.uint64(1)), person) | np.uint64(1)) * (key != 0)
+        of_one_person = (mix(key, person) | np.uint64(1)) * (key != 0)
         compared, matches = (
             scan_blocks(found.rows, [*found.keys[:rule], last], model.structure.scheme, model).counts
             for last in (key, of_one_person)
