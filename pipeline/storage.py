@@ -1,8 +1,10 @@
 """Folders on a disk or an object store, and the few kinds of file that stages keep in them."""
 
+import io
 import json
 import os
 import shutil
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +15,8 @@ from typing import Any, BinaryIO
 import fsspec
 import numpy as np
 import pyarrow as pa
+
+_PARSER = threading.Lock()  # NumPy parses its headers with `ast`, which two threads cannot use at once in Python 3.11
 
 
 @dataclass(frozen=True)
@@ -153,7 +157,9 @@ class Folder:
             writer.write_table(table)
 
     def read_arrays(self, name: str) -> dict[str, np.ndarray]:
-        with self.open(name) as file, np.load(file, allow_pickle=False) as arrays:
+        with self.open(name) as file:
+            content = io.BytesIO(file.read())
+        with _PARSER, np.load(content, allow_pickle=False) as arrays:
             return dict(arrays)
 
     def write_arrays(self, name: str, arrays: dict[str, np.ndarray]) -> None:
