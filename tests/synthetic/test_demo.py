@@ -8,6 +8,7 @@ from flows.demo import demo
 from pipeline.errors import InputError
 
 
+@pytest.mark.slow
 def test_the_demo_prints_estimates_beside_the_truth(tmp_path):
     words = ["demo", "--out", str(tmp_path / "demo"), "--records", "3000", "--no-prefect"]
     result = CliRunner().invoke(app, words, catch_exceptions=False)
