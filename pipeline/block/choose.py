@@ -13,7 +13,7 @@ from pipeline.compare.counts import Counts
 from pipeline.fit.em import Drawer, match_classes
 from pipeline.fit.model import Model
 
-_LEAST_BUDGET = 20e6  # pairs; about a second's work
+_LEAST_BUDGET = 40e6  # pairs; a second or two of work
 _DRAWS = 20_000
 _MOST_RULES, _MOST_TERMS, _MOST_CANDIDATE_TERMS = 12, 4, 20
 _RULE_COST = 6  # shuffling the records for one more rule costs as much as this many pairs a record
@@ -36,7 +36,7 @@ class _Market:
         gain = self.finds @ left
         while len(bought) < _MOST_RULES:
             value = gain / (1 + thrift * (self.prices + overhead) / budget / max(left.sum(), 1e-3))
-            value[(self.prices > money) | (gain < _LEAST_GAIN)] = 0
+            value[(self.prices > money) | (gain < _LEAST_GAIN * (1 + 20 * self.prices / budget))] = 0
             best = int(value.argmax())
             if value[best] == 0:
                 break
@@ -85,7 +85,7 @@ def choose_rules(
     scheme = model.structure.scheme
     records, everyone = sum(scheme.records), scheme.pairs().sum()
     budget = max(per_record * records, _LEAST_BUDGET)
-    if everyone <= budget:
+    if everyone <= budget / 2:
         return [()]
     scale = everyone / pairs_in(len(keys(())))
     price = cache(lambda rule: float((pairs_in(block_sizes(keys(rule))[1]).sum() + 1) * scale))

@@ -1,5 +1,7 @@
 """Build a field's levels: ours, split by how common the value is, or Winkler's five."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pipeline.compare import outcomes as o
@@ -8,13 +10,14 @@ from pipeline.study import Kind
 
 _ALL = list(range(o.BANDS))
 _MISSING = Level(name="missing", outcomes=[o.MISSING], bands=_ALL, grade=o.BLANK, m=0, u=0)
+_FREQUENT = 0.1  # a near level that takes more of the matches is split more finely
 _LEAST_SPLIT = 0.1  # near levels are split by frequency only if each side holds this share of the records
 
 
 def _with_rest(kind: Kind, near: list[Level], same: list[Level]) -> list[Level]:
     """Add the missing and different levels, and make the first guesses sum to one."""
     different_m = o.COMPARATORS[kind].different_m
-    same_m = 1 - different_m - sum(level.m for level in near)
+    same_m = max(0.05, 1 - different_m - sum(level.m for level in near))
     different_u = max(0.02, 1 - sum(level.u for level in near + same))
     different = Level(
         name="different", outcomes=[o.DIFFERENT], bands=_ALL, grade=o.UNLIKE, m=different_m, u=different_u
@@ -40,21 +43,40 @@ def _same(kind: Kind, name: str, bands: list[int], m: float, u: float, *more: in
     return Level(name=name, outcomes=[o.SAME, *more], bands=bands, grade=o.EQUAL, m=m, u=u, keeps=keeps)
 
 
-def by_frequency(field: str, kind: Kind, share: np.ndarray, chance: np.ndarray, step: float = 1.0) -> Comparison:
-    """`share` of the records have a value in each band, rarest first; strangers agree in it with `chance`."""
+def _band_groups(share: np.ndarray, groups: int) -> dict[str, list[int]]:
+    """Cut the bands into about equal shares of the records, if they allow it."""
+    held = np.cumsum(share)
+    cuts = sorted({int(np.abs(held - k / groups).argmin()) + 1 for k in range(1, groups)})
+    cuts = [cut for cut in cuts if _LEAST_SPLIT < held[cut - 1] < 1 - _LEAST_SPLIT]
+    names = {0: [""], 1: [", rare", ", common"]}.get(
+        len(cuts), [f", frequency {k + 1} of {len(cuts) + 1}" for k in range(4)]
+    )
+    return {name: _ALL[start:end] for name, start, end in zip(names, [0, *cuts], [*cuts, o.BANDS], strict=False)}
+
+
+def by_frequency(
+    field: str,
+    kind: Kind,
+    share: np.ndarray,
+    chance: np.ndarray,
+    step: float = 1.0,
+    likely: dict[int, float] | None = None,
+) -> Comparison:
+    """`share` of the records have a value in each band, rarest first; strangers agree in it with `chance`.
+
+    `likely` gives, by outcome, the shares among matches that the look of the values suggests.
+    """
     comparator = o.COMPARATORS[kind]
     count = len(share)
     names = ["same"] if count == 1 else [f"same, frequency {band + 1} of {count}" for band in range(count)]
     same = [_same(kind, names[band], [band], share[band], chance[band]) for band in range(count)]
-    cut = int(np.abs(np.cumsum(share) - 0.5).argmin()) + 1
-    rare = float(share[:cut].sum())
-    splits, near = comparator.code in (o.NAME, o.NUMBER), []
-    for outcome in comparator.near:
-        if splits and (comparator.code, outcome.code) != (o.NAME, o.INITIAL) and _LEAST_SPLIT < rare < 1 - _LEAST_SPLIT:
-            near.append(_near(outcome, ", rare", _ALL[:cut], rare, rare**2))
-            near.append(_near(outcome, ", common", _ALL[cut:], 1 - rare, 1 - rare**2))
-        else:
-            near.append(_near(outcome))
+    near = []
+    for usual in comparator.near:
+        outcome = replace(usual, m=max(usual.m, (likely or {}).get(usual.code, 0)))
+        is_split = comparator.code in (o.NAME, o.NUMBER) and "initial" not in outcome.keeps
+        for suffix, bands in _band_groups(share, (4 if outcome.m > _FREQUENT else 2) if is_split else 1).items():
+            rarer, held = share[: bands[0]].sum(), share[: bands[-1] + 1].sum()
+            near.append(_near(outcome, suffix, bands, held - rarer, held**2 - rarer**2))
     bounds = o.NAME_BOUNDS if comparator.code == o.NAME else o.TEXT_BOUNDS
     levels = _with_rest(kind, near, same)
     return Comparison(field=field, kind=kind, comparator=comparator.code, levels=levels, bounds=bounds, step=step)

@@ -8,7 +8,7 @@ NAME, TEXT, CODE, DATE, NUMBER, CATEGORY = range(6)
 # The kernel's outcomes. The first three are common to all comparators; the others reuse their numbers.
 MISSING, DIFFERENT, SAME = range(3)
 VERY_CLOSE, CLOSE, SIMILAR, INITIAL, NICKNAME, SOUNDS_ALIKE, SWAPPED = range(3, 10)
-WORDS_WITHIN, ONE_WORD_WITHIN, WORDS_SHARED, ONE_WORD_SHARED = range(10, 14)
+WORDS_WITHIN, ONE_WORD_WITHIN, WORDS_SHARED, ONE_WORD_SHARED, SAME_LETTER = range(10, 15)
 ONE_EDIT, LIKE_CODE, SAME_START = range(3, 6)
 WITHIN_1, WITHIN_2, WITHIN_5, WITHIN_10 = range(3, 7)
 DAY_MONTH_SWAPPED, DAYS_APART, OTHER_DAY, OTHER_MONTH, NEAR_YEAR, OTHER_YEAR = range(3, 9)
@@ -47,6 +47,7 @@ _WORDS = ("first_word", "last_word", "initial")
 _NAME = [
     *_JARO_WINKLER,
     Outcome(INITIAL, "same initial", ALIKE, 0.01, 1e-3, keeps=("initial",)),
+    Outcome(SAME_LETTER, "same first letter", UNLIKE, 0.005, 0.05, keeps=("initial",)),
     Outcome(SOUNDS_ALIKE, "sounds alike", ALIKE, 0.004, 5e-4, ("phonetic",), ("initial",)),
     Outcome(WORDS_WITHIN, "words dropped, several left", ALIKE, 0.01, 5e-5, often_keeps=_WORDS),
     Outcome(ONE_WORD_WITHIN, "words dropped, one left", ALIKE, 0.02, 5e-4, often_keeps=_WORDS),
@@ -101,7 +102,7 @@ COMPARATORS = {
     "name": Comparator(NAME, _NAME, 1e-4, 0.005, _NAME_PARTS),
     "text": Comparator(TEXT, _JARO_WINKLER[:2], 0.01, 0.06, _NAME_PARTS),
     "code": Comparator(CODE, _CODE, 0.005, 0.06, ("initial",)),
-    "date": Comparator(DATE, _DATE, 1e-4, 0.008, ("year", "month", "day")),
+    "date": Comparator(DATE, _DATE, 1e-4, 0.004, ("year", "month", "day")),
     "number": Comparator(NUMBER, _NUMBER, 0.02, 0.015),
     "category": Comparator(CATEGORY, [], 0.3, 0.03),
 }

@@ -28,6 +28,23 @@ def _sounds_alike(facts_a: np.uint64, facts_b: np.uint64) -> bool:
 
 
 @inline
+def _most_in_common(cells: np.ndarray, f: np.uint64, a: np.uint64, b: np.uint64) -> int:
+    """At least as many letters as two texts share."""
+    beyond = min(_byte(cells[f, a, FACTS], 4), _byte(cells[f, b, FACTS], 4))
+    return count_bits(cells[f, a, CONTENT] & cells[f, b, CONTENT]) + beyond
+
+
+@inline
+def _may_exceed(common: int, facts_a: np.uint64, facts_b: np.uint64, bound: float) -> bool:
+    """Whether texts that share at most `common` letters can have a Jaro-Winkler similarity above the bound."""
+    length_a, length_b = _byte(facts_a, 3), _byte(facts_b, 3)
+    # Winkler's bonus for a common start shrinks 1 - Jaro by a tenth for each letter, up to four.
+    shrunk = 1.0 - 0.1 * (_byte(facts_a ^ facts_b, 5) == 0) - 0.3 * ((facts_a ^ facts_b) >> U(40) & U(0xFFFF) == 0)
+    both = length_a * length_b
+    return (2 * both - common * (length_a + length_b)) * shrunk <= 3.0001 * (1 - bound) * both
+
+
+@inline
 def _may_resemble(comparator: int, cells: np.ndarray, f: np.uint64, a: np.uint64, b: np.uint64, bound: float) -> bool:
     """False only if two unequal values are sure to be plainly different."""
     content_a, content_b = cells[f, a, CONTENT], cells[f, b, CONTENT]
@@ -40,22 +57,25 @@ def _may_resemble(comparator: int, cells: np.ndarray, f: np.uint64, a: np.uint64
         return comparator == o.NUMBER
     facts_a, facts_b = cells[f, a, FACTS], cells[f, b, FACTS]
     length_a, length_b = _byte(facts_a, 3), _byte(facts_b, 3)
-    common = count_bits(content_a & content_b) + min(_byte(facts_a, 4), _byte(facts_b, 4))  # at least Jaro's count
+    common = _most_in_common(cells, f, a, b)
     same_first = _byte(facts_a ^ facts_b, 5) == 0
-    same_second = same_first & (_byte(facts_a ^ facts_b, 6) == 0)
     if comparator == o.CODE:
         longer = max(length_a, length_b)
-        return (common >= longer - 1 - 2 * (longer >= _LONG_CODE)) | same_second
-    # Winkler's bonus for a common start shrinks 1 - Jaro by a tenth for each letter, up to four.
-    shrunk = 1.0 - 0.1 * same_first - 0.3 * same_second
-    both = length_a * length_b
-    close = (2 * both - common * (length_a + length_b)) * shrunk <= 3.0001 * (1 - bound) * both
+        return (common >= longer - 1 - 2 * (longer >= _LONG_CODE)) | (same_first & (_byte(facts_a ^ facts_b, 6) == 0))
+    close = _may_exceed(common, facts_a, facts_b, bound)
     if comparator == o.TEXT:
         return close
     alias = cells[f, a, ALIAS] & cells[f, b, ALIAS]
     initial = same_first & (min(length_a, length_b) == 1)
     words = ((facts_a | facts_b) >> U(56) != 0) & (alias >> U(32) != 0)
-    return close | initial | words | (alias & U(0xFFFFFFFF) != 0) | _sounds_alike(facts_a, facts_b)
+    return (
+        close
+        | initial
+        | (common >= max(length_a, length_b) - 1)
+        | words
+        | (alias & U(0xFFFFFFFF) != 0)
+        | _sounds_alike(facts_a, facts_b)
+    )
 
 
 @inner
@@ -112,16 +132,13 @@ def _compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b
     facts_a, facts_b = cells[f, a, FACTS], cells[f, b, FACTS]
     at_a, at_b = np.int64(records.start[f, a]), np.int64(records.start[f, b])
     length_a, length_b = _byte(facts_a, 3), _byte(facts_b, 3)
-    shorter, longer = min(length_a, length_b), max(length_a, length_b)
+    shorter, longer, common = min(length_a, length_b), max(length_a, length_b), _most_in_common(cells, f, a, b)
     if comparator == o.CODE:
         if one_edit_apart(text, at_a, length_a, at_b, length_b):
             return o.ONE_EDIT
-        if (
-            longer >= _LONG_CODE
-            and count_bits(cells[f, a, CONTENT] & cells[f, b, CONTENT]) + _byte(facts_a, 4) >= longer - 3
-        ):
-            if jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions) > _LIKE_CODE:
-                return o.LIKE_CODE
+        is_long = longer >= _LONG_CODE and common >= longer - 3
+        if is_long and jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions) > _LIKE_CODE:
+            return o.LIKE_CODE
         return o.SAME_START if common_start(text, at_a, at_b, shorter) >= max(2, (longer + 1) // 2) else o.DIFFERENT
     words = o.DIFFERENT
     if comparator == o.NAME:
@@ -131,7 +148,9 @@ def _compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b
             words = compare_words(text, at_a, length_a, at_b, length_b, records.positions)
             if words != o.DIFFERENT and words < o.WORDS_SHARED:
                 return words
-    similarity = jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions)
+    similarity = 0.0
+    if _may_exceed(common, facts_a, facts_b, plan.bounds[f, 2 if words == o.DIFFERENT else 0]):
+        similarity = jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions)
     if similarity > plan.bounds[f, 0]:
         return o.VERY_CLOSE
     if comparator == o.NAME:
@@ -144,7 +163,13 @@ def _compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b
         return o.CLOSE
     if comparator == o.NAME and _sounds_alike(facts_a, facts_b):
         return o.SOUNDS_ALIKE
-    return o.SIMILAR if similarity > plan.bounds[f, 2] else o.DIFFERENT
+    if similarity > plan.bounds[f, 2]:
+        return o.SIMILAR
+    if comparator != o.NAME:
+        return o.DIFFERENT
+    if common >= longer - 1 and one_edit_apart(text, at_a, length_a, at_b, length_b):  # Jaro is harsh on short names
+        return o.SIMILAR
+    return o.SAME_LETTER if _byte(facts_a ^ facts_b, 5) == 0 else o.DIFFERENT
 
 
 @inline
@@ -157,7 +182,12 @@ def _settle(
         a, b = U(pairs[0, U(k)]), U(pairs[1, U(k)])
         identity_a, identity_b = cells[f, a, IDENTITY], cells[f, b, IDENTITY]
         present, same = (identity_a != 0) & (identity_b != 0), identity_a == identity_b
-        patterns[U(k), f + U(1)] = plan.level_of[f, U(present * (1 + same)), cells[f, a, FACTS] & U(0xFF)]
+        outcome = o.DIFFERENT
+        if comparator == o.NAME:
+            outcome += (o.SAME_LETTER - o.DIFFERENT) * (_byte(cells[f, a, FACTS] ^ cells[f, b, FACTS], 5) == 0)
+        patterns[U(k), f + U(1)] = plan.level_of[
+            f, U(present * (o.SAME if same else outcome)), cells[f, a, FACTS] & U(0xFF)
+        ]
         look = ~same & _may_resemble(comparator, cells, f, a, b, bound)
         pairs[2, U(unsettled)] = k
         unsettled += present & look
@@ -166,13 +196,18 @@ def _settle(
 
 @inline
 def _are_swapped(records: Records, given: np.uint64, family: np.uint64, a: np.uint64, b: np.uint64) -> bool:
-    """Whether a's given name is b's family name, and a's family name is close to b's given name."""
+    """Whether a's given name is b's family name, and their other two names are close or one is missing."""
     cells = records.cells
     if cells[given, a, IDENTITY] != cells[family, b, IDENTITY] or cells[given, a, IDENTITY] == 0:
         return False
     length_a, length_b = _byte(cells[family, a, FACTS], 3), _byte(cells[given, b, FACTS], 3)
-    if length_a == 0 or length_b == 0 or cells[given, a, IDENTITY] == cells[given, b, IDENTITY]:
+    if (
+        cells[given, a, IDENTITY] == cells[given, b, IDENTITY]
+        or cells[given, a, IDENTITY] == cells[family, a, IDENTITY]
+    ):
         return False
+    if length_a == 0 or length_b == 0:
+        return True
     at_a, at_b = np.int64(records.start[family, a]), np.int64(records.start[given, b])
     return jaro_winkler(records.text, at_a, length_a, at_b, length_b, records.positions) > 0.8
 

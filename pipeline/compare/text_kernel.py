@@ -5,7 +5,7 @@ import numpy as np
 from pipeline.compare import outcomes as o
 from pipeline.compare.bits_kernel import U, count_bits, lowest_bit
 from pipeline.compare.row_kernel import SPACE
-from pipeline.jit import inner
+from pipeline.jit import inline, inner
 
 _SAME_WORD = 0.9
 
@@ -64,50 +64,70 @@ def one_edit_apart(text: np.ndarray, a: int, length_a: int, b: int, length_b: in
     return head + tail == longer - 1 and longer > 1
 
 
-@inner
-def _word_end(text: np.ndarray, at: int, end: int) -> int:
-    while at < end and text[U(at)] != SPACE:
-        at += 1
-    return at
+@inline
+def _word_ends(text: np.ndarray, at: int, length: int) -> np.uint64:
+    """A bit just past each word."""
+    ends = U(1) << U(length)
+    for k in range(length):
+        ends |= U(text[U(at + k)] == SPACE) << U(k)
+    return ends
+
+
+@inline
+def _are_close(text: np.ndarray, a: int, length_a: int, b: int, length_b: int, positions: np.ndarray) -> bool:
+    """Whether two unequal words are spellings of one, or one is the other's initial or its start."""
+    shorter, start = min(length_a, length_b), common_start(text, a, b, min(length_a, length_b))
+    if shorter < 4 or start == shorter:
+        return start == shorter and shorter not in (2, 3)
+    if abs(length_a - length_b) > 2:
+        return False
+    end = 0
+    while end < 3 and text[U(a + length_a - 1 - end)] == text[U(b + length_b - 1 - end)]:
+        end += 1
+    if start < 2 and end < 2:
+        return False
+    if one_edit_apart(text, a, length_a, b, length_b):
+        return True
+    return start + end > 2 and jaro_winkler(text, a, length_a, b, length_b, positions) > _SAME_WORD
 
 
 @inner
 def compare_words(text: np.ndarray, a: int, length_a: int, b: int, length_b: int, positions: np.ndarray) -> int:
-    """Pair off the words of two names, in any order. Words pair if they are close, or one is the other's initial."""
+    """Pair off the words of two names in any order, equal ones first and then close ones."""
+    ends_a, ends_b = _word_ends(text, a, length_a), _word_ends(text, b, length_b)
     taken_a = taken_b = U(0)  # a bit at the start of each paired word
-    words_a = words_b = whole = 0
-    for exact in (True, False):
-        i, words_a = a, 0
-        while i < a + length_a:
-            size_a, j, words_b = _word_end(text, i, a + length_a) - i, b, 0
-            while j < b + length_b:
-                size_b = _word_end(text, j, b + length_b) - j
-                if size_a and size_b and not (taken_a >> U(i - a) | taken_b >> U(j - b)) & U(1):
-                    shorter = min(size_a, size_b)
-                    start = common_start(text, i, j, shorter)
-                    if exact:
-                        paired = start == size_a == size_b
-                    elif shorter == 1:
-                        paired = start == 1
+    whole = 0  # pairs that are more than initials
+    for loosely in range(2):
+        left_a, i, has_candidates = ends_a, 0, False
+        while left_a:
+            size_a, left_b, j = lowest_bit(left_a) - i, ends_b, 0
+            while left_b:
+                size_b = lowest_bit(left_b) - j
+                same_first = text[U(a + i)] == text[U(b + j)]
+                same_last = text[U(a + i + size_a - 1)] == text[U(b + j + size_b - 1)]
+                is_free = (taken_a >> U(i) | taken_b >> U(j)) & U(1) == 0
+                if (same_first | same_last) & is_free & (min(size_a, size_b) > 0):
+                    has_candidates = True
+                    if loosely:
+                        paired = _are_close(text, a + i, size_a, b + j, size_b, positions)
                     else:
-                        same_end = common_start(text, i + size_a - 2, j + size_b - 2, 2) == 2
-                        paired = (start >= 2 or same_end) and (
-                            (shorter > 3 and one_edit_apart(text, i, size_a, j, size_b))
-                            or jaro_winkler(text, i, size_a, j, size_b, positions) > _SAME_WORD
+                        paired = (
+                            same_first & same_last & (size_a == size_b)
+                            and common_start(text, a + i, b + j, size_a) == size_a
                         )
                     if paired:
-                        taken_a |= U(1) << U(i - a)
-                        taken_b |= U(1) << U(j - b)
-                        whole += shorter > 1
-                j += size_b + 1
-                words_b += 1
-            i += size_a + 1
-            words_a += 1
+                        taken_a |= U(1) << U(i)
+                        taken_b |= U(1) << U(j)
+                        whole += min(size_a, size_b) > 1
+                left_b, j = left_b & (left_b - U(1)), j + size_b + 1
+            left_a, i = left_a & (left_a - U(1)), i + size_a + 1
+        if not has_candidates:
+            break
     if whole == 0:
         return o.DIFFERENT
-    paired_words = count_bits(taken_a)
-    if paired_words == words_a == words_b and whole == paired_words:
+    pairs, words_a, words_b = count_bits(taken_a), count_bits(ends_a), count_bits(ends_b)
+    if whole == words_a == words_b:
         return o.VERY_CLOSE
-    if paired_words == min(words_a, words_b):
+    if pairs == min(words_a, words_b):
         return o.WORDS_WITHIN if whole > 1 else o.ONE_WORD_WITHIN
     return o.WORDS_SHARED if whole > 1 else o.ONE_WORD_SHARED

@@ -13,12 +13,14 @@ from pipeline.fit import em
 from pipeline.fit.labels import Labels
 from pipeline.fit.maximise import Sums, maximise
 from pipeline.fit.model import Model
+from pipeline.pilot.sample import SAMPLE
 from pipeline.pilot.stage import Pilot
 from pipeline.storage import Folder
 from pipeline.work import Work
 
 _COUNTED_ROWS, _SAMPLED_ROWS = 40_000, 15_000  # the rounds run on this many rows, whatever the input's size
-_ROUNDS = 120
+_SHOWN_BY_SAMPLE = 5 * SAMPLE
+_ROUNDS = 80
 _LAST_DRAWS = 100_000
 
 
@@ -29,13 +31,14 @@ def fit_all_pairs(work: Work, rules: list[Rule], labels: Labels | None = None) -
     thin = partial(_thin, folder, scheme, rules, _COUNTED_ROWS // partitions + 1, work.seed)
     sampled = pilot.counts.where(~offered(pilot.counts.patterns, rules, scheme))
     counts = Counts.join([*work.map(thin, range(partitions), "thin counts"), sampled.thinned(_SAMPLED_ROWS, work.seed)])
-    visible = em.Visible(matches=rules, relatives=[*rules, *pilot.well_sampled])
+    # A sample that holds much of the input also shows the matches that the rules lose.
+    counted = [*rules, *pilot.well_sampled]
+    visible = em.Visible(matches=counted if sum(scheme.records) <= _SHOWN_BY_SAMPLE else rules, relatives=counted)
     fit = em.fit(pilot.model, counts, visible, work.seed, _ROUNDS, (0, 6), labels)
     model = fit.model
-    sums = work.map(partial(_expect_partition, folder, model, visible), range(partitions), "last round")
+    sums = work.map(partial(_expect_partition, folder, model, rules, visible), range(partitions), "last round")
     drawer = em.Drawer.of(model, counts, em.rare_classes(model.structure, _LAST_DRAWS), work.seed)
-    drawn, hidden = em.hidden_mass(model, drawer, visible)
-    sums += [_expect(model, sampled, visible), Sums.of(model, drawn, hidden, np.ones(len(drawn)))]
+    sums += [_expect(model, sampled, visible), em.hidden_sums(model, drawer, visible, model)]
     total = labels.correct(reduce(add, sums), model, model) if labels else reduce(add, sums)
     return em.Fit(maximise(model.structure, total), fit.history)
 
@@ -54,5 +57,5 @@ def _expect(model: Model, counts: Counts, visible: em.Visible) -> Sums:
     return Sums.of(model, counts.patterns, mass, counts.pairs / counts.seen)
 
 
-def _expect_partition(folder: Folder, model: Model, visible: em.Visible, partition: int) -> Sums:
-    return _expect(model, _counted(folder, model.structure.scheme, visible.matches, partition), visible)
+def _expect_partition(folder: Folder, model: Model, rules: list[Rule], visible: em.Visible, partition: int) -> Sums:
+    return _expect(model, _counted(folder, model.structure.scheme, rules, partition), visible)

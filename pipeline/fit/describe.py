@@ -75,7 +75,7 @@ def doubts(fit: Fit) -> list[str]:
     model, scheme, found = fit.model, fit.model.structure.scheme, []
     if not fit.converged:
         found.append(
-            f"The linkage model ran out of rounds before it settled: {fit.history[-1]:.2%} of the matches still "
+            f"The linkage model ran out of rounds before it settled: {fit.history[-1]:.2%} of the doubtful matches still "
             "changed in the last one. Its error rates are less sure than usual."
         )
     if model.matches.sum() < _ENOUGH_MATCHES:

@@ -6,7 +6,8 @@ counted well. The rest of the class is hidden: it is filled in from the model it
 for truncated data, and it also says how many matches blocking lost.
 """
 
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,9 +18,14 @@ from pipeline.fit.dependence import find_dependence
 from pipeline.fit.labels import Labels
 from pipeline.fit.maximise import Sums, maximise
 from pipeline.fit.model import MATCH, Model, Structure
+from pipeline.fit.starts import related_classes
 
 _FAINT, _CLEAR = 0.25, 0.6  # a class comes into sight in a pattern as its probability there rises between these
-_SETTLED = 1e-4  # the share of the matches that may change hands in a last round
+_TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
+_MOMENTUM = 0.7
+_SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
+_SETTLED = 6e-3  # the share of the doubtful matches that may still change hands in a round
+_SPAN = 6  # rounds over which that is measured, since the draws make single rounds jitter
 
 
 @dataclass(frozen=True)
@@ -33,21 +39,25 @@ class Visible:
         return np.array([offered(patterns, rules, scheme) for rules in (self.relatives, self.matches)])
 
 
-def seen_share(posterior: np.ndarray, marks: np.ndarray, first_match: int) -> tuple[np.ndarray, np.ndarray]:
-    """How far relatives and matches can be seen in each pattern."""
-    match = posterior[:, first_match:] @ np.ones(posterior.shape[1] - first_match)
-    relatives, matches = marks * np.clip((np.array([1 - posterior[:, 0], match]) - _FAINT) / (_CLEAR - _FAINT), 0, 1)
-    return relatives, matches
+def likeness(structure: Structure) -> np.ndarray:
+    """For each class: 0 for random pairs, 1 for relatives, 2 for look-alikes and 3 for matches."""
+    return np.array([0, *(1 + kin.is_rare for kin in related_classes(structure.scheme)), 3, 3])
+
+
+def seen_share(structure: Structure, posterior: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """[pattern, class]: how far the class can be seen. It is hidden by the classes that are less like a match."""
+    company = posterior @ (likeness(structure)[:, None] >= [0, 1, 2, 2])
+    seen = np.clip((company - _FAINT) / (_CLEAR - _FAINT), 0, 1)
+    seen[:, 1] *= marks[0]
+    seen[:, 2] *= marks[0]
+    seen[:, 3] *= marks[1]
+    return seen.take(likeness(structure), axis=1)
 
 
 def seen_mass(model: Model, counts: Counts, marks: np.ndarray) -> np.ndarray:
     """The E step: [row, class], the pairs of each class that are seen in each row."""
-    first_match, posterior = model.structure.first_match, model.classify(counts.patterns)[1]
-    relatives, matches = seen_share(posterior, marks, first_match)
-    posterior[:, 0] *= counts.pairs
-    posterior[:, 1:first_match] *= (relatives * counts.pairs)[:, None]
-    posterior[:, first_match:] *= (matches * counts.pairs)[:, None]
-    return posterior
+    posterior = model.classify(counts.patterns)[1]
+    return posterior * seen_share(model.structure, posterior, marks) * counts.pairs[:, None]
 
 
 @dataclass(frozen=True)
@@ -80,7 +90,14 @@ class Drawer:
 
     def draw(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """Return the patterns, and how many pairs each stands for."""
-        pairs = model.pairs[self.blanks[:, 0], self.classes] * self.share
+        groups, lean, last = self.blanks[:, 0], model.weights.lean, len(model.structure.classes) - 1
+        odds = np.exp(lean[:, 0].sum() + (self.blanks[:, 1 : 1 + len(lean)] == 0) @ (lean[:, 1] - lean[:, 0]))
+        tilt = np.where(self.classes == last, odds, 1) / (1 + np.exp(model.weights.log_mix[groups, last]) * (odds - 1))
+        pairs = (
+            model.pairs[groups, self.classes]
+            * self.share
+            * np.where(self.classes < model.structure.first_match, 1, tilt)
+        )
         return model.draw(self.blanks, self.classes, self.chance), pairs
 
 
@@ -93,22 +110,34 @@ def rare_classes(structure: Structure, match_draws: int) -> dict[int, int]:
     return dict.fromkeys(range(1, structure.first_match), 1000) | match_classes(structure, match_draws)
 
 
-def hidden_mass(model: Model, drawer: Drawer, visible: Visible) -> tuple[np.ndarray, np.ndarray]:
-    """Return drawn patterns and [pattern, class]: the pairs of the rare classes that cannot be seen."""
+def hidden_sums(model: Model, drawer: Drawer, visible: Visible, layout: Model) -> Sums:
+    """What the model expects of the pairs of the rare classes that cannot be seen, tallied in the cells of `layout`."""
     structure = model.structure
     patterns, pairs = drawer.draw(model)
-    posterior = model.classify(patterns)[1]
-    relatives, matches = seen_share(posterior, visible.mark(patterns, structure.scheme), structure.first_match)
-    mass = np.zeros_like(posterior)
-    seen = np.where(drawer.classes >= structure.first_match, matches, relatives)
-    mass[np.arange(len(mass)), drawer.classes] = pairs * (1 - seen)
-    return patterns, mass
+    seen = seen_share(structure, model.classify(patterns)[1], visible.mark(patterns, structure.scheme))
+    mass, own = np.zeros_like(seen), (np.arange(len(patterns)), drawer.classes)
+    mass[own] = pairs
+    hidden = Sums.of(layout, patterns, mass * (1 - seen), np.ones(len(pairs)))
+    if layout is not model:
+        return hidden
+    # The draws only say what share of a cell is hidden: their luck in hitting it would add up over the rounds.
+    drawn, overall = Sums.of(model, patterns, mass, np.ones(len(pairs))), hidden.totals.sum(axis=0)
+    overall /= drawn.totals.sum(axis=0) + _TRACE
+    for side, f in np.ndindex(2, len(structure.scheme.comparisons)):
+        tables = (
+            structure.table(by_cell, side, f)[:, :, 1:] for by_cell in (hidden.by_cell, drawn.by_cell[..., 0], model.p)
+        )
+        sums, hits, p = tables
+        by_level = (sums[..., 0].sum(axis=(0, 1)) + _TRACE * overall) / (hits.sum(axis=(0, 1)) + _TRACE)
+        share = (sums[..., 0] + _TRACE * by_level) / (hits + _TRACE)
+        sums[:] = (share * hits.sum(axis=2, keepdims=True) * p)[..., None]
+    return hidden
 
 
 @dataclass(frozen=True)
 class Fit:
     model: Model
-    history: list[float]  # the share of the matches that changed hands in each round
+    history: list[float]  # the share of the doubtful matches that changed hands in each round
 
     @property
     def converged(self) -> bool:
@@ -135,17 +164,19 @@ def fit(
     structure, history = model.structure, []
     drawer = Drawer.of(model, counts, rare_classes(structure, 6000), seed)
     marks, unit = visible.mark(counts.patterns, structure.scheme), counts.pairs / counts.seen
-    before = np.zeros(len(counts))
+    momentum = _MOMENTUM * (likeness(structure) > 1)
+    earlier, last = deque([np.zeros(len(counts))], _SPAN), None
     for number in range(rounds):
         mass = seen_mass(model, counts, marks)
-        drawn, hidden = hidden_mass(model, drawer, visible)
         layout = blank_model(find_dependence(model, counts, mass), model) if number in restructure_at else model
-        sums = Sums.of(layout, counts.patterns, mass, unit) + Sums.of(layout, drawn, hidden, np.ones(len(drawn)))
+        sums = Sums.of(layout, counts.patterns, mass, unit) + hidden_sums(model, drawer, visible, layout)
         sums = labels.correct(sums, model, layout) if labels else sums
-        model = maximise(layout.structure, sums)
+        ahead = sums.beyond(last, momentum) if last and number not in restructure_at else sums
+        model, last = maximise(layout.structure, ahead), sums
         matches = mass[:, structure.side(MATCH)].sum(axis=1)
-        history.append(float(np.abs(matches - before).sum() / (matches.sum() + 10)))
-        before = matches
+        doubt = matches @ (1 - matches / counts.pairs) + _SURE_SHARE * matches.sum()
+        history.append(float(np.abs(matches - earlier[0]).sum() / len(earlier) / (doubt + 30)))
+        earlier.append(matches)
         if number > max(restructure_at, default=0) + 1 and history[-1] < _SETTLED:
             break
     return Fit(model, history)

@@ -11,10 +11,15 @@ from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
 from pipeline.fit.shrink import believe, toward
 from pipeline.fit.starts import first_guess, guesses, personal_field, related_classes
 
-_MOST_UNLIKE = 0.15  # the share of the matches that may differ wholly on the personal field
+_MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field
+_GROSS = 0.12  # for each slight mistake
 _MOST_CARELESS = 10.0  # times the odds of a mistake
 _PRIOR_MATCHES = 5.0
-_BY_CHANCE = 2.0  # relatives may share a personal value this many times as often as strangers: names run in families
+_OTHER_SEX = 0.8  # times as often as strangers, at least
+_MOST_UNSHARED = (0.5, 0.25)  # for relatives and for look-alikes
+_LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
+_SAME_GIVEN_NAME = 0.01  # how often, at most, relatives share a whole name
+_BETWEEN = 0.15
 _CLOSENESS = 1.5  # relatives are at most this much commoner between two lists than within them
 
 
@@ -32,6 +37,15 @@ class Sums:
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.by_cell + other.by_cell, self.by_group + other.by_group, self.totals + other.totals)
+
+    def beyond(self, last: "Sums", momentum: np.ndarray) -> "Sums":
+        """Go on in the direction from the last round's sums: EM alone crawls where two classes look alike."""
+
+        def growth(now: np.ndarray, before: np.ndarray) -> np.ndarray:
+            return np.clip((now + 0.1) / (before + 0.1), 0.7, 1.4) ** momentum
+
+        by_cell = self.by_cell * growth(self.by_cell[..., 0], last.by_cell[..., 0])[..., None]
+        return Sums(by_cell, self.by_group, self.totals * growth(self.totals, last.totals))
 
 
 def _marginal(comparison: Comparison, sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
@@ -77,7 +91,9 @@ def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     first, second = scheme.list_pairs
     within = ((kin.sum(axis=1) + 1) / (everyone + 1))[first == second]
     relatives = np.minimum(kin.sum(axis=1) + 0.1, _CLOSENESS * np.sqrt(within[first] * within[second]) * everyone)
-    kin = np.outer(relatives, (kin.sum(axis=0) + 0.01) / (kin.sum(axis=0) + 0.01).sum())
+    # Within a list few matches hide the look-alikes, so those pairs show the mix soonest.
+    mix = np.where(first == second, 1, _BETWEEN) @ kin + 0.01
+    kin = np.outer(relatives, mix / mix.sum())
     careless = min((matches[:, 1].sum() + 2) / (matches.sum() + 10), 0.5)
     matches = np.outer((matches.sum(axis=1) + 0.01) * scheme.can_match, [1 - careless, careless])
     random = np.maximum(everyone - kin.sum(axis=1) - matches.sum(axis=1), 1.0)
@@ -85,11 +101,11 @@ def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
 
 
 def _cap(p: np.ndarray, levels: np.ndarray, most: float) -> None:
-    """Hold the total of some levels to a share; the others take up the rest."""
-    share = p[levels].sum()
-    if share > most:
-        p[levels] *= most / share
-        p[~levels] *= (1 - most) / (1 - share)
+    """Hold the total of some levels of `p[..., level]` to a share; the others take up the rest."""
+    share = p[..., levels].sum(axis=-1, keepdims=True)
+    capped = np.minimum(share, most)
+    p[..., levels] *= capped / np.maximum(share, 1e-300)
+    p[..., ~levels] *= (1 - capped) / p[..., ~levels].sum(axis=-1, keepdims=True)
 
 
 def _non_matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
@@ -99,13 +115,40 @@ def _non_matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     u = _marginal(comparison, overall[:, :1], first_guess(comparison, NON_MATCH)[:, None])
     kin = _marginal(comparison, overall[:, 1:], guesses(scheme, related, f, u[:, 0])[:, 1 : structure.first_match])
     p = _conditional(sums, np.hstack([u, kin]), structure.parent(NON_MATCH, f))
-    telling = comparison.grades[1:] >= o.ALIKE
+    telling, most = comparison.grades[1:] >= o.ALIKE, u[:, 0]
+    by_chance = telling
+    if comparison.kind in ("date", "number"):
+        by_chance = np.arange(len(most)) > 0  # all but "different"
+    if comparison.kind == "name":
+        most = np.maximum(most, _SAME_GIVEN_NAME * first_guess(comparison, MATCH))
+    # Sex follows the given name, so relatives with names of their own must often differ on it too.
+    personal = personal_field(scheme)
+    is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and most[telling].sum() > 0.4
+    if is_sex:
+        most = most * (1 - _OTHER_SEX * most[~telling].sum()) / most[telling].sum()
     for c, kin_class in enumerate(related, 1):
-        if f in kin_class.by_chance:
-            p[:, :, telling, c] = np.minimum(p[:, :, telling, c], _BY_CHANCE * u[telling, 0])
-            spare = np.maximum(1 - p[:, :, telling, c].sum(axis=2, keepdims=True), 1e-6)
-            p[:, :, ~telling, c] *= spare / p[:, :, ~telling, c].sum(axis=2, keepdims=True)
+        if f in kin_class.by_chance or (is_sex and personal in kin_class.by_chance):
+            is_local = (
+                comparison.kind == "given_name" and "family_name" not in kin_class.shares and most[telling].sum() < 0.2
+            )
+            p[:, :, by_chance, c] = np.minimum(
+                p[:, :, by_chance, c], most[by_chance] * (_LOCAL_NAMES if is_local else 1)
+            )
+            spare = np.maximum(1 - p[:, :, by_chance, c].sum(axis=2, keepdims=True), 1e-6)
+            p[:, :, ~by_chance, c] *= spare / p[:, :, ~by_chance, c].sum(axis=2, keepdims=True)
+        elif kin_class.shares.get(comparison.kind, 0) >= 0.9:
+            # A class must keep sharing what defines it, or it would leave its post to model some larger group.
+            _cap(p[..., c], ~telling, _MOST_UNSHARED[kin_class.is_rare])
     return p
+
+
+def _guess_mistakes(comparison: Comparison, counts: np.ndarray) -> np.ndarray:
+    """Gross mistakes in names and dates are often out of sight, but they go with the slight ones, which can be seen."""
+    guess, grades = first_guess(comparison, MATCH), comparison.grades[1:]
+    if comparison.comparator in (o.NAME, o.DATE):
+        slight = (counts[grades == o.ALIKE].sum() + 20 * guess[grades == o.ALIKE].sum()) / (counts.sum() + 20)
+        guess[grades == o.UNLIKE] *= _GROSS * slight / guess[grades == o.UNLIKE].sum()
+    return guess / guess.sum()
 
 
 def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
@@ -115,9 +158,10 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     """
     comparison, pooled = structure.scheme.comparisons[f], sums.sum(axis=3, keepdims=True)
     grades = comparison.grades[1:]
-    marginal = _marginal(comparison, pooled.sum(axis=(0, 1)), first_guess(comparison, MATCH)[:, None])
+    overall = pooled.sum(axis=(0, 1))
+    marginal = _marginal(comparison, overall, _guess_mistakes(comparison, overall[:, 0, 0])[:, None])
     if f == personal_field(structure.scheme):
-        _cap(marginal, grades < o.ALIKE, _MOST_UNLIKE)
+        _cap(marginal[:, 0], grades < o.ALIKE, _MOST_UNLIKE)
     p = _conditional(pooled, marginal, structure.parent(MATCH, f))
     contexts = sums[..., 0].sum(axis=2, keepdims=True)
     member = (np.arange(1, o.GRADES)[:, None] == grades).astype(float)
@@ -133,6 +177,17 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     return classes / classes.sum(axis=2, keepdims=True)
 
 
+def _lean(structure: Structure, sums: Sums) -> np.ndarray:
+    """How much more often each field is filled in, and blank, among careless matches than among careful ones."""
+    fields, matches = range(len(structure.scheme.comparisons)), structure.side(MATCH)
+    blank = np.array([structure.table(sums.by_cell, MATCH, f)[:, :, 0, matches, 0].sum(axis=(0, 1)) for f in fields])
+    totals = np.maximum(sums.totals[:, matches].sum(axis=0), blank.max(axis=0))
+    usual = (blank.sum(axis=1, keepdims=True) + 1) / (totals.sum() + 2)
+    careful, careless = ((blank + 10 * _PRIOR_MATCHES * usual) / (totals + 10 * _PRIOR_MATCHES)).T
+    careless = np.clip(careless, careful, _MOST_CARELESS * careful / (1 + (_MOST_CARELESS - 1) * careful))
+    return np.log(np.column_stack([(1 - careless) / (1 - careful), careless / careful]))
+
+
 def maximise(structure: Structure, sums: Sums) -> Model:
     p, tilt = np.ones((structure.cells, len(structure.classes))), np.ones((structure.cells, len(sums.totals)))
     by_group = np.ascontiguousarray(np.moveaxis(sums.by_group, 0, 1))
@@ -142,4 +197,4 @@ def maximise(structure: Structure, sums: Sums) -> Model:
             structure.table(p, side, f)[cells] = estimate(structure, f, structure.table(sums.by_cell, side, f)[cells])
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
         structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
-    return Model(structure, p, tilt, _class_sizes(structure, sums.totals))
+    return Model(structure, p, tilt, _class_sizes(structure, sums.totals), _lean(structure, sums))

@@ -87,6 +87,7 @@ class Model:
     p: np.ndarray  # [cell, class]: the probability of a level in its context, given that the field is not missing
     tilt: np.ndarray  # [cell, list pair]: a factor on class 0's probability
     pairs: np.ndarray  # [list pair, class]: how many pairs are expected in it
+    lean: np.ndarray | None = None  # see `Weights`; careless records have more blanks
 
     @property
     def matches(self) -> np.ndarray:
@@ -105,6 +106,7 @@ class Model:
             log_p=np.log(self.p),
             log_tilt=np.ascontiguousarray(np.log(self.tilt).T),
             log_mix=np.log(mix),
+            lean=np.zeros((len(self.structure.scheme.comparisons), 2)) if self.lean is None else self.lean,
             log_prior=np.where(self.structure.scheme.can_match, prior, -np.inf),
         )
 
@@ -130,7 +132,9 @@ class Model:
         described = {name: getattr(self.structure, name) for name in ("classes", "first_match", "parents")}
         folder.write_json("scheme.json", self.structure.scheme.model_dump())
         folder.write_json("model.json", described)
-        folder.write_arrays("model.npz", {"p": self.p, "tilt": self.tilt, "pairs": self.pairs})
+        folder.write_arrays(
+            "model.npz", {"p": self.p, "tilt": self.tilt, "pairs": self.pairs, "lean": self.weights.lean}
+        )
 
     @staticmethod
     def read(folder: Folder) -> "Model":

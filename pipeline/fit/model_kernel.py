@@ -20,6 +20,7 @@ class Weights(NamedTuple):
     log_tilt: np.ndarray  # [list pair, cell]: added for class 0, whose values differ from list to list
     log_mix: np.ndarray  # [list pair, class]: its share of its side
     log_prior: np.ndarray  # [list pair]: the odds of a match
+    lean: np.ndarray  # [field, is missing]: what it adds to the log odds that a match is of the last class
 
 
 @inline
@@ -32,7 +33,9 @@ def _context(weights: Weights, side: int, f: int, patterns: np.ndarray, k: int) 
 @inner
 def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) -> float:
     """Return the log likelihood ratio of pattern k, and leave each class's share of its side in `shares`."""
-    group, ratio = patterns[U(k), 0], 0.0
+    group, ratio, lean = patterns[U(k), 0], 0.0, 0.0
+    for f in range(len(weights.lean)):
+        lean += weights.lean[U(f), U(patterns[U(k), U(f + 1)] == 0)]
     for side in range(2):
         first, end = weights.classes[U(side)], weights.classes[U(side + 1)]
         for c in range(first, end):
@@ -43,6 +46,7 @@ def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) ->
                 shares[U(c)] += weights.log_p[cell, U(c)]
             if side == 0:
                 shares[0] += weights.log_tilt[group, cell]
+        shares[U(end - 1)] += lean * side
         top, total = -np.inf, 0.0
         for c in range(first, end):
             top = max(top, shares[U(c)])
@@ -52,7 +56,8 @@ def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) ->
         for c in range(first, end):
             shares[U(c)] /= total
         ratio = top + np.log(total) - ratio
-    return ratio
+    # Blanks shift the mix of the match classes, but are themselves no evidence of a match.
+    return ratio - np.log1p(np.exp(weights.log_mix[group, -1]) * np.expm1(lean))
 
 
 @kernel

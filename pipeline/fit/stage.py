@@ -32,6 +32,7 @@ class Fitted:
     regions: Regions
     matches: np.ndarray  # [list pair]: those expected among the compared pairs
     blocked_out: np.ndarray  # [list pair]: those expected among the others
+    pairs: np.ndarray  # the compared pairs by their odds; see `Tails`
     kept: Folder  # where the plausible pairs are; see `Compared`
 
     @staticmethod
@@ -68,7 +69,8 @@ def run(work: Work) -> None:
     regions = set_regions(tails, asked)
     model.write(work.folder)
     work.folder.write_json("regions.json", vars(regions))
-    work.folder.write_arrays("matches.npz", {"matches": tails.matches.sum(axis=1), "blocked_out": tails.blocked_out})
+    found = {"matches": tails.matches.sum(axis=1), "blocked_out": tails.blocked_out, "pairs": tails.pairs}
+    work.folder.write_arrays("matches.npz", found)
     work.folder.write_json("summary.json", {"fit": describe_fit(fit, tails, regions), **summary})
     work.warnings += doubts(fit) + out_of_reach(tails, asked)
 

@@ -45,9 +45,14 @@ def related_classes(scheme: Scheme) -> list[Related]:
             Related("same event", {**place, **time, "category": 0.8, "number": 0.4}, [personal]),
             Related("twins", {**place, **time, "family_name": 0.9}, [personal], is_rare=True),
         ]
-        if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
-            shares = {**place, "given_name": 0.9, "name": 0.95, "family_name": 0.95, "category": 0.9}
-            classes.append(Related("namesakes at home", shares, [born], is_rare=True))
+        if scheme.first_of("date") is not None and scheme.first_of("number") is not None:
+            shares = {**place, "date": 0.9, "family_name": 0.9}
+            classes.append(Related("family in one event", shares, [personal], is_rare=True))
+    if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
+        shares = {**place, **time, "given_name": 0.9, "name": 0.95, "family_name": 0.95, "category": 0.9}
+        for f in (scheme.first_of("date"), scheme.first_of("number")):
+            if f is not None and f != personal:
+                classes.append(Related(f"namesakes of another {scheme.fields[f]}", shares, [f], is_rare=True))
     return classes
 
 
@@ -63,8 +68,16 @@ def guesses(scheme: Scheme, related: list[Related], f: int, u: np.ndarray) -> np
     comparison = scheme.comparisons[f]
     m = first_guess(comparison, MATCH)
     shares = [0.0 if f in kin.by_chance else kin.shares.get(comparison.kind, 0.0) for kin in related]
-    matches = [first_guess(comparison, MATCH, scale) for scale in _ERROR_SCALES.values()]
-    return np.column_stack([u, *(share * m + (1 - share) * u for share in shares), *matches])
+    if comparison.kind == "name":  # the family's part of a whole name is shared even where the rest is not
+        family = np.array([level.outcomes[0] in (o.WORDS_SHARED, o.ONE_WORD_SHARED) for level in comparison.levels[1:]])
+        kinship = [kin.shares.get("family_name", 0.0) * (f in kin.by_chance) for kin in related]
+        unrelated = [share * family / family.sum() + (1 - share) * u for share in kinship]
+    else:
+        unrelated = [u] * len(related)
+    relatives = [share * m + (1 - share) * other for share, other in zip(shares, unrelated, strict=True)]
+    return np.column_stack(
+        [u, *relatives, *(first_guess(comparison, MATCH, scale) for scale in _ERROR_SCALES.values())]
+    )
 
 
 def first_model(scheme: Scheme) -> Model:

@@ -1,6 +1,7 @@
 """How common each value is, and the levels that follow."""
 
 import numpy as np
+import pyarrow.compute as pc
 
 from pipeline.compare import levels
 from pipeline.compare import outcomes as o
@@ -10,6 +11,7 @@ from pipeline.study import Kind
 
 _BAND_RATIO = 3.0  # each band's values are this much commoner than the last's
 _LEAST_BAND = 0.01  # a band with a smaller share of the records joins its neighbour
+_FITS = 0.7  # the share of such pairs of records in which the shorter form fits the longer
 _PRIOR_PAIRS = 2000  # the weight of the first guess at chance agreement, which matters in tiny inputs
 
 
@@ -19,6 +21,26 @@ def _step(column: Column) -> float:
     spread = float(np.subtract(*np.quantile(numbers, [0.9, 0.1]))) if len(numbers) else 0.0
     step = 10 ** np.floor(np.log10(spread / 20)) if spread else 1.0
     return float(max(step, 1.0) if np.all(numbers == np.round(numbers)) else step)
+
+
+def _likely_outcomes(column: Column) -> dict[int, float]:
+    """How often two records of one person should differ in form, if initials, partial dates and names of several words
+    are a habit of whoever wrote a record more than a trait of the person."""
+    held = np.bincount(column.index, minlength=len(column.values))[:-1]
+    held = held / max(held.sum(), 1)
+    vague = column.vague_bands()[:-1]
+    one_part, two_parts = held[vague == o.ONE_PART].sum(), held[vague == o.TWO_PARTS].sum()
+    either = 1 - (1 - one_part) ** 2
+    if column.kind == "date":
+        return {
+            o.FITS_ONE_PART: _FITS * either,
+            o.FITS_TWO_PARTS: _FITS * (1 - (1 - one_part - two_parts) ** 2 - either),
+        }
+    if o.COMPARATORS[column.kind].code != o.NAME:
+        return {}
+    words = np.bincount(pc.count_substring(column.values[:-1], " ").to_numpy(), held, 1)
+    single, unequal = 2 * words[0] * (1 - words[0]), 1 - np.square(words).sum()
+    return {o.INITIAL: _FITS * either, o.ONE_WORD_WITHIN: _FITS * single, o.WORDS_WITHIN: _FITS * (unequal - single)}
 
 
 def describe(
@@ -46,4 +68,5 @@ def describe(
     )
     if as_winkler:
         return levels.as_winkler(field, kind, float(chance.sum())), known
-    return levels.by_frequency(field, kind, share, chance, _step(column) if kind == "number" else 1.0), known
+    step = _step(column) if kind == "number" else 1.0
+    return levels.by_frequency(field, kind, share, chance, step, _likely_outcomes(column)), known

@@ -13,12 +13,19 @@ from pipeline.resolve import components_kernel
 from pipeline.storage import Folder
 
 LARGEST_COMPONENT = 100_000  # records
-_CUTS = (-np.inf, -4.0, -2.0, 0.0, 2.0, 5.0, 10.0, 20.0, 40.0, 1e5)  # log odds; the last spares only reviewers' links
+_CUTS = (-1e5, -4.0, -2.0, 0.0, 2.0, 5.0, 10.0, 20.0, 40.0, 1e5)  # log odds; the last spares only reviewers' links
 _SAMPLE = 40_000  # records in bucket 0, from which the prior is learnt
 
 
 def sample_share(records: int) -> float:
     return min(1.0, _SAMPLE / max(records, 1))
+
+
+@dataclass(frozen=True)
+class Dealt:
+    oversize: int  # records in components that had to be cut
+    cut: int  # links
+    is_sample_fair: bool  # false where large components, each wholly in bucket 0 or out of it, make it unlike the rest
 
 
 @dataclass(frozen=True)
@@ -33,8 +40,7 @@ class Dealer:
     seed: int
     largest: int = LARGEST_COMPONENT
 
-    def __call__(self, _: object) -> tuple[int, int]:
-        """Return how many records lay in oversize components, and how many links were cut to part them."""
+    def __call__(self, _: object) -> Dealt:
         starts = np.cumsum([0, *(part.rows for part in self.parts)])
         root, oversize = self._components(int(starts[-1]))
         # A component is named by its least uid, which no order of the rows can change.
@@ -52,7 +58,8 @@ class Dealer:
             bucket = np.where(root[a] == root[b], self._bucket(name[root[a]], len(root)), -1)
             cut += int((bucket < 0).sum())
             shuffle.send(self.scratch / "links", number, links.schema, shuffle.split(links, bucket, self.buckets))
-        return oversize, cut
+        sizes = np.bincount(root)
+        return Dealt(oversize, cut, is_sample_fair=sizes[sizes > _SAMPLE / 200].sum() < 0.01 * len(root))
 
     def _links(self) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray, np.ndarray]]:
         for number in range(self.link_files):

@@ -8,14 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compare.bits_kernel import U, scramble
+from pipeline.compare.bits_kernel import U, count_bits, scramble
 from pipeline.compare.pair_kernel import compare_pairs
 from pipeline.compare.row_kernel import Records
 from pipeline.compare.scheme import Plan
 from pipeline.fit.model_kernel import Weights, weigh
-from pipeline.jit import inner, kernel
+from pipeline.jit import inline, inner, kernel
 
-SPOKESMEN = 6  # the members of a group that are compared with another group's
+SPOKESMEN = 5  # the members of a group that are compared with another group's
+_RANK = 0.35  # how far from the best of a field's levels the one that counts lies
+_PICKING = 0.7  # the charge for choosing a level that few of the pairs reach
+_ONE_SIDED = 0.4  # a record that differs from several others must itself be the wrong one
+_REPEATING = 0.7  # two groups that differ throughout need the same mistake made again by each further record
 _MEMORY = 2**17
 
 
@@ -30,7 +34,8 @@ class Judge(NamedTuple):
     plan: Plan
     weights: Weights
     prior: Prior
-    strength: np.ndarray  # [byte of a pattern, level]: its usual weight
+    strength: np.ndarray  # [field, level]: its usual likelihood ratio
+    rarity: np.ndarray  # [field, level]: the log odds against such a mistake in a match; 0 for agreement
 
 
 class Desk(NamedTuple):
@@ -40,9 +45,10 @@ class Desk(NamedTuple):
     copies: np.ndarray
     pairs: np.ndarray
     patterns: np.ndarray
+    ranked: np.ndarray
     shares: np.ndarray
     known_keys: np.ndarray
-    known_odds: np.ndarray
+    known_weights: np.ndarray
 
 
 @kernel
@@ -51,7 +57,8 @@ def new_desk(lists: int, fields: int, classes: int) -> Desk:
         np.empty((2, SPOKESMEN + 1), np.int32),
         np.empty((3, lists), np.int32),
         np.empty((4, SPOKESMEN**2), np.int32),
-        np.zeros((SPOKESMEN**2 + 1, (fields + 8) // 8 * 8), np.uint8),
+        np.zeros((SPOKESMEN**2, (fields + 8) // 8 * 8), np.uint8),
+        np.empty(SPOKESMEN**2, np.uint8),
         np.empty(classes),
         np.zeros(_MEMORY, np.uint64),
         np.empty(_MEMORY),
@@ -90,39 +97,48 @@ def _survey(records: Records, following: np.ndarray, start: int, desk: Desk, sid
             return noted
 
 
-@inner
-def _fingerprint(uid: np.ndarray, following: np.ndarray, start: int) -> np.uint64:
-    total, record = uid[start], following[start]
-    while record != start:
-        total, record = total + uid[record], following[record]
+@inline
+def _fingerprint(uid: np.ndarray, desk: Desk, side: int, size: int) -> np.uint64:
+    total = U(0)
+    for k in range(size):
+        total += uid[desk.members[side, k]]
     return scramble(total)
 
 
 @inner
 def _evidence(records: Records, judge: Judge, desk: Desk, size_a: int, size_b: int) -> float:
-    """The mean likelihood ratio of the pairs across two groups.
+    """The weight of one pattern that sums up the pairs across two groups, less what that summary flatters.
 
-    What one pair lacks is filled in from the others, so that a vague record cannot bridge two people.
+    Each field takes a level from the better part of the pairs that have it. A blank therefore hides nothing, and a
+    vague record cannot bridge two people.
     """
-    count, patterns = size_a * size_b, desk.patterns
+    count, patterns, ranked, penalty = size_a * size_b, desk.patterns, desk.ranked, 0.0
     for k in range(count):
         desk.pairs[0, k], desk.pairs[1, k] = desk.members[0, k // size_b], desk.members[1, k % size_b]
     compare_pairs(records, judge.plan, desk.pairs, count, patterns)
-    for byte in range(1, 1 + len(judge.plan.comparator)):
-        best = 0
+    for f in range(len(judge.strength)):
+        known, known_a, known_b = 0, U(0), U(0)
         for k in range(count):
-            level = patterns[k, byte]
-            if level and (best == 0 or judge.strength[byte, level] > judge.strength[byte, best]):
-                best = level
-        for k in range(count):
-            if patterns[k, byte] == 0:
-                patterns[k, byte] = best
-    top, total = -np.inf, 0.0
-    for k in range(count):
-        weight = weigh(judge.weights, patterns, k, desk.shares)
-        total = total * np.exp(top - max(top, weight)) + np.exp(weight - max(top, weight))
-        top = max(top, weight)
-    return top + np.log(total / count)
+            level = patterns[k, f + 1]
+            if level:
+                known_a |= U(1) << U(k // size_b)
+                known_b |= U(1) << U(k % size_b)
+                at = known
+                while at and judge.strength[f, ranked[at - 1]] < judge.strength[f, level]:
+                    ranked[at] = ranked[at - 1]
+                    at -= 1
+                ranked[at] = level
+                known += 1
+        if known:
+            as_good = int((known - 1) * _RANK)
+            level = patterns[0, f + 1] = ranked[as_good]
+            while as_good < known and ranked[as_good] == level:
+                as_good += 1
+            penalty -= _PICKING * np.log(as_good / known)
+            if known > 1 and judge.rarity[f, level] > 0:
+                penalty += _ONE_SIDED * (judge.weights.parents[1, f, 0] == f + 1)  # dependent fields err as one
+                penalty += _REPEATING * (min(count_bits(known_a), count_bits(known_b)) - 1) * judge.rarity[f, level]
+    return weigh(judge.weights, patterns, np.int64(0), desk.shares) - penalty
 
 
 @inner
@@ -130,17 +146,15 @@ def odds_of_one(
     records: Records, uid: np.ndarray, following: np.ndarray, a: int, b: int, judge: Judge, desk: Desk
 ) -> float:
     """`a` and `b` are members of two groups."""
-    key = _fingerprint(uid, following, a) ^ _fingerprint(uid, following, b)
+    one, other = np.int64(0), np.int64(1)
+    size_a, size_b = _survey(records, following, a, desk, one), _survey(records, following, b, desk, other)
+    key = _fingerprint(uid, desk, one, size_a) ^ _fingerprint(uid, desk, other, size_b)
     slot = key & U(_MEMORY - 1)
     if desk.known_keys[slot] != key:
-        size_a, size_b = (
-            _survey(records, following, a, desk, np.int64(0)),
-            _survey(records, following, b, desk, np.int64(1)),
-        )
-        for source in range(desk.copies.shape[1]):
-            desk.copies[2, source] = desk.copies[0, source] + desk.copies[1, source]
-        odds = 0.0
-        for row in range(3):
-            odds += log_prior(judge.prior, desk.copies, row) * (1 if row == 2 else -1)
-        desk.known_keys[slot], desk.known_odds[slot] = key, odds + _evidence(records, judge, desk, size_a, size_b)
-    return desk.known_odds[slot]
+        desk.known_keys[slot], desk.known_weights[slot] = key, _evidence(records, judge, desk, size_a, size_b)
+    for source in range(desk.copies.shape[1]):
+        desk.copies[2, source] = desk.copies[0, source] + desk.copies[1, source]
+    odds = desk.known_weights[slot]
+    for row in range(3):
+        odds += log_prior(judge.prior, desk.copies, row) * (1 if row == 2 else -1)
+    return odds

@@ -17,7 +17,7 @@ from pipeline.resolve.evidence_kernel import Desk, Judge, new_desk, odds_of_one
 SURE = 8.0  # log odds beyond which a link is not sampled
 FORCED = 1e6  # the odds of a reviewer's "same"; "different" has their negative
 FORBIDDEN = -1e3  # odds below this break a rule, and are not just small
-_BURN_IN = 4
+_BURN_IN = 3
 _SLACK = 3.0  # a group's odds seldom pass those of its best link by more
 _RARE = 7.0  # Gumbel noise passes this once in a thousand times
 _GOLDEN = 0.6180339887498949

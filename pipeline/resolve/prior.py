@@ -42,15 +42,20 @@ def first_prior(scheme: Scheme, matches: np.ndarray) -> Prior:
     return _prior(scheme, _independent(max(people, held.max()), held), _geometric(mean_copies))
 
 
-def learn_prior(scheme: Scheme, source: np.ndarray, groupings: list[np.ndarray], scale: float) -> Prior:
-    """From some groupings of a sample of records, each of which stands for `scale` records."""
-    lists = len(scheme.lists)
+def count_entities(lists: int, source: np.ndarray, groupings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The mean over some groupings of the entities on each set of lists, and of those with k records in each list."""
     entities, copies = np.zeros(2**lists), np.zeros((lists, len(_COPIES)))
     for group in groupings:
         held, count = np.unique(group * lists + source, return_counts=True)
         history = np.bincount(held // lists, 1 << held % lists).astype(int)
         entities += np.bincount(history[history > 0], minlength=2**lists) / len(groupings)
         np.add.at(copies, (held % lists, np.minimum(count, _COPIES[-1])), 1 / len(groupings))
+    return entities, copies
+
+
+def learn_prior(scheme: Scheme, entities: np.ndarray, copies: np.ndarray, scale: float) -> Prior:
+    """From the make-ups in a sample of records, each of which stands for `scale` records."""
+    lists = len(scheme.lists)
     on_list = copies.sum(axis=1) + 1
     mean_copies = (copies @ _COPIES + 1.05) / on_list
     shared = (np.square(on_list.sum()) - np.square(on_list).sum()) / 2

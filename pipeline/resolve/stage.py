@@ -16,25 +16,29 @@ from pydantic import BaseModel
 from pipeline import shuffle
 from pipeline.block.blocks import Blocks, rows_file
 from pipeline.compare.counts import patterns_from_arrow
+from pipeline.compare.outcomes import EQUAL
 from pipeline.compare.stage import Compared
 from pipeline.fit.describe import level_shares
 from pipeline.fit.model import MATCH, NON_MATCH, Model
 from pipeline.fit.regions import Regions
 from pipeline.fit.stage import Fitted
+from pipeline.fit.tails import ODDS
 from pipeline.prepare.prepared import Part, Prepared
 from pipeline.resolve.bucket import Bucket
 from pipeline.resolve.components import Dealer, sample_share
 from pipeline.resolve.errors import Tally, tally
 from pipeline.resolve.evidence_kernel import Judge, Prior
 from pipeline.resolve.outputs import entities_table, links_table, write_parquet
-from pipeline.resolve.prior import first_prior, learn_prior, pair_odds
+from pipeline.resolve.prior import count_entities, first_prior, learn_prior, pair_odds
 from pipeline.review.bind import bind_decisions
 from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.work import Work
 
 DRAWS = 32
-_PRIOR_ROUNDS, _PRIOR_DRAWS = 3, 4
+_PRIOR_ROUNDS, _PRIOR_DRAWS = 2, 3
+_ALWAYS_KEPT = -2.0  # log odds
+_UNLIKELY_LINKS = 50_000  # kept below those odds, or one for each record if that is more
 _BYTES_PER_RECORD = 100  # beside its packed row
 _INVISIBLE = (
     "The missed-match rate assumes that matches whose records share almost nothing are no commoner than the fitted "
@@ -66,31 +70,31 @@ class _Resolver:
     spacing: int  # sweeps from one draw to the next
     seed: int
 
-    def _judge(self, prior: Prior) -> Judge:
+    def _judge(self) -> Judge:
         scheme = self.model.structure.scheme
-        strength = np.zeros((scheme.width, max(len(comparison.levels) for comparison in scheme.comparisons)))
-        for f, (m, u) in enumerate(
-            zip(level_shares(self.model, MATCH), level_shares(self.model, NON_MATCH), strict=True)
-        ):
-            strength[1 + f, 1 : len(m)] = m[1:] / u[1:]
-        return Judge(scheme.plan, self.model.weights, prior, strength)
-
-    def learn(self, number: int) -> Prior:
-        bucket, scheme, prior = (
-            Bucket.receive(self.scratch, self.parts, self.link_files, number),
-            self.model.structure.scheme,
-            self.prior,
+        strength, rarity = np.zeros(
+            (2, len(scheme.fields), max(len(comparison.levels) for comparison in scheme.comparisons))
         )
-        for _ in range(_PRIOR_ROUNDS):
-            grouping = bucket.group(self._judge(prior), -np.inf, _PRIOR_DRAWS, 1, self.seed)
-            scale = sum(scheme.records) / max(len(bucket.records), 1)
-            prior = learn_prior(scheme, bucket.source, [grouping.drawn(draw) for draw in range(_PRIOR_DRAWS)], scale)
-        return prior
+        shares = zip(
+            scheme.comparisons, level_shares(self.model, MATCH), level_shares(self.model, NON_MATCH), strict=True
+        )
+        for f, (comparison, m, u) in enumerate(shares):
+            by_grade = np.bincount(comparison.grades, m) + 1e-9
+            strength[f, 1 : len(m)] = m[1:] / u[1:]
+            rarity[f, : len(m)] = np.log(by_grade.max() / by_grade[comparison.grades]) * (comparison.grades != EQUAL)
+        return Judge(scheme.plan, self.model.weights, self.prior, strength, rarity)
+
+    def survey(self, number: int) -> tuple[np.ndarray, np.ndarray, int]:
+        """What a short chain says about the prior, and from how many records."""
+        bucket = Bucket.receive(self.scratch, self.parts, self.link_files, number)
+        grouping = bucket.group(self._judge(), -np.inf, _PRIOR_DRAWS, 1, self.seed)
+        groupings = [grouping.drawn(draw) for draw in range(_PRIOR_DRAWS)]
+        return *count_entities(len(self.prior.log_copies), bucket.source, groupings), len(bucket.records)
 
     def resolve(self, number: int) -> Tally:
         bucket, scheme = Bucket.receive(self.scratch, self.parts, self.link_files, number), self.model.structure.scheme
         link_above = self.regions.link if self.regions.is_asked else -np.inf
-        grouping = bucket.group(self._judge(self.prior), link_above, DRAWS, self.spacing, self.seed)
+        grouping = bucket.group(self._judge(), link_above, DRAWS, self.spacing, self.seed)
         write_parquet(
             self.folder, f"publish/entities.parquet/part-{number}.parquet", entities_table(bucket, grouping, scheme)
         )
@@ -120,32 +124,42 @@ def run(work: Work) -> None:
     scheme, link_files = fitted.model.structure.scheme, Compared.read(fitted.kept).tasks
     records, matches = sum(scheme.records), fitted.matches + fitted.blocked_out
     prior = first_prior(scheme, matches)
-    # Less likely pairs are left out of the draws, and counted among the unseen matches instead.
-    least = np.log(np.clip(records / 3e7, 1e-3, 1e-2))
-    least_weight = least - np.maximum(pair_odds(prior)[scheme.list_pairs], fitted.model.weights.log_prior)
+    least_weight = _least_weight(fitted, prior)
     weighed = work.map(
         partial(_weigh, fitted.kept, work.scratch, fitted.model, least_weight), range(link_files), "weigh links"
     )
     links, kept = map(sum, zip(*weighed, strict=True))
-    kept += bind_decisions(work, fitted.model, link_files)
+    kept = kept + bind_decisions(work, fitted.model, link_files)
     spacing = int(np.clip(100_000 / (links + 1), 1, 12))  # small inputs can afford longer chains
     size = blocks.size + _BYTES_PER_RECORD * records
     buckets = 1 if sample_share(records) == 1 else 1 + shuffle.count_buckets(size, work)
     dealer = Dealer(work.stages["prepare"], prepared.parts, work.scratch, link_files, buckets, work.seed)
-    [(oversize, cut)] = work.map(dealer, [None], "find components")
-    if oversize:
+    [dealt] = work.map(dealer, [None], "find components")
+    if dealt.oversize:
         work.warnings.append(
-            f"Links chained {oversize:,} records into groups too large to weigh whole, so the {cut:,} weakest were cut. "
-            "The fields may be too weak to tell these people apart."
+            f"Links chained {dealt.oversize:,} records into groups too large to weigh whole, so the {dealt.cut:,} "
+            "weakest were cut. The fields may be too weak to tell these people apart."
         )
     send = partial(_send_part, work.stages, work.scratch, blocks, scheme.lists, buckets)
     work.map(send, list(enumerate(prepared.parts)), "gather records")
     resolver = _Resolver(
         work.folder, work.scratch, blocks.parts, link_files, fitted.model, fitted.regions, prior, spacing, work.seed
     )
-    [prior] = work.map(resolver.learn, [0], "learn overlaps")
-    total = reduce(add, work.map(replace(resolver, prior=prior).resolve, range(buckets)[::-1], "resolve"))
+    for _ in range(_PRIOR_ROUNDS):
+        surveys = work.map(resolver.survey, range(1 if dealt.is_sample_fair else buckets), "learn overlaps")
+        entities, copies, surveyed = map(sum, zip(*surveys, strict=True))
+        resolver = replace(resolver, prior=learn_prior(scheme, entities, copies, records / max(surveyed, 1)))
+    total = reduce(add, work.map(resolver.resolve, range(buckets)[::-1], "resolve"))
     _summarise(work, total, np.maximum(matches - kept, 0), matches, buckets)
+
+
+def _least_weight(fitted: Fitted, prior: Prior) -> np.ndarray:
+    """By list pair. Lesser pairs are left out of the draws, and their matches counted among the unseen instead."""
+    scheme, log_prior = fitted.model.structure.scheme, fitted.model.weights.log_prior
+    records, unlikely = sum(scheme.records), ODDS < _ALWAYS_KEPT
+    least = np.log(np.clip(records / 3e7, 1e-3, 1e-2)) - np.maximum(pair_odds(prior)[scheme.list_pairs], log_prior)
+    too_many = np.cumsum(fitted.pairs[unlikely][::-1])[::-1] > max(records, _UNLIKELY_LINKS)
+    return np.maximum(least, ODDS[too_many.sum()] - np.maximum(log_prior, -1e3))
 
 
 def _weigh(
