@@ -10,7 +10,7 @@ from pipeline.fit.model import MATCH, Model, Parents, Structure
 from pipeline.fit.shrink import believe
 from pipeline.fit.starts import personal_field, related_classes
 
-_LEAST_AMONG_OTHERS, _LEAST_AMONG_MATCHES = 0.0005, 0.03  # shares of a field's entropy that another must explain
+_LEAST_AMONG_OTHERS, _LEAST_AMONG_MATCHES = 0.0001, 0.03  # shares of a field's entropy that another must explain
 _COMMON = 0.01  # strangers agree at least this often on a field that may depend on the personal one
 
 

@@ -20,7 +20,7 @@ from pipeline.fit.maximise import Sums, maximise
 from pipeline.fit.model import MATCH, Model, Structure
 from pipeline.fit.starts import related_classes
 
-_FAINT, _CLEAR = 0.25, 0.6  # a class comes into sight in a pattern as its probability there rises between these
+_FAINT, _CLEAR = 0.35, 0.75  # a class comes into sight in a pattern as its probability there rises between these
 _TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
 _MOMENTUM = 0.7
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
@@ -93,11 +93,11 @@ class Drawer:
         groups, lean, last = self.blanks[:, 0], model.weights.lean, len(model.structure.classes) - 1
         odds = np.exp(lean[:, 0].sum() + (self.blanks[:, 1 : 1 + len(lean)] == 0) @ (lean[:, 1] - lean[:, 0]))
         tilt = np.where(self.classes == last, odds, 1) / (1 + np.exp(model.weights.log_mix[groups, last]) * (odds - 1))
-        pairs = (
-            model.pairs[groups, self.classes]
-            * self.share
-            * np.where(self.classes < model.structure.first_match, 1, tilt)
+        share, cell = (
+            self.share * np.where(self.classes < model.structure.first_match, 1, tilt),
+            groups * np.int64(last + 1) + self.classes,
         )
+        pairs = model.pairs.ravel()[cell] * share / np.bincount(cell, share)[cell]
         return model.draw(self.blanks, self.classes, self.chance), pairs
 
 

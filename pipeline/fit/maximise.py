@@ -11,7 +11,8 @@ from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
 from pipeline.fit.shrink import believe, toward
 from pipeline.fit.starts import first_guess, guesses, personal_field, related_classes
 
-_MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field
+_MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field, or on a family name
+_LEAST_UNLIKE = 0.4  # of the guess; or relatives would take all such matches for good
 _GROSS = 0.12  # for each slight mistake
 _MOST_CARELESS = 10.0  # times the odds of a mistake
 _PRIOR_MATCHES = 5.0
@@ -159,9 +160,11 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     comparison, pooled = structure.scheme.comparisons[f], sums.sum(axis=3, keepdims=True)
     grades = comparison.grades[1:]
     overall = pooled.sum(axis=(0, 1))
-    marginal = _marginal(comparison, overall, _guess_mistakes(comparison, overall[:, 0, 0])[:, None])
-    if f == personal_field(structure.scheme):
+    guess = _guess_mistakes(comparison, overall[:, 0, 0])
+    marginal = _marginal(comparison, overall, guess[:, None])
+    if f == personal_field(structure.scheme) or comparison.kind == "family_name":
         _cap(marginal[:, 0], grades < o.ALIKE, _MOST_UNLIKE)
+        _cap(marginal[:, 0], grades > o.UNLIKE, 1 - _LEAST_UNLIKE * guess[grades == o.UNLIKE].sum())
     p = _conditional(pooled, marginal, structure.parent(MATCH, f))
     contexts = sums[..., 0].sum(axis=2, keepdims=True)
     member = (np.arange(1, o.GRADES)[:, None] == grades).astype(float)

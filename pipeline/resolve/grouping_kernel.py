@@ -20,6 +20,7 @@ FORBIDDEN = -1e3  # odds below this break a rule, and are not just small
 _BURN_IN = 3
 _SLACK = 3.0  # a group's odds seldom pass those of its best link by more
 _RARE = 7.0  # Gumbel noise passes this once in a thousand times
+_WORTH_LINKING = 0.45  # expected F1 is greatest at a threshold of half that F1
 _GOLDEN = 0.6180339887498949
 
 
@@ -207,8 +208,8 @@ def _together(samples: np.ndarray, a: int, b: int) -> float:
 def _agree(
     c: Component, samples: np.ndarray, probability: np.ndarray, joinable: np.ndarray, judge: Judge, desk: Desk
 ) -> None:
-    """Join groups, the likeliest first, while most pairs across them are together in most samples."""
-    for least in (0.9, 0.75, 0.6, 0.5):
+    """Join groups, the likeliest first, while the pairs across them are together in enough of the samples."""
+    for least in (0.9, 0.75, 0.6, _WORTH_LINKING):
         for k in range(len(c.odds)):
             a, b = c.a[k], c.b[k]
             if probability[k] > least and joinable[k] and c.group[a] != c.group[b]:
