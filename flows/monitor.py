@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any
 
+import httpx
 from prefect import get_run_logger
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.context import FlowRunContext
@@ -17,6 +18,7 @@ from pipeline.errors import LinkcountError, only_safe_errors
 from pipeline.stages import Job
 
 SECONDS_BETWEEN_UPDATES = 2
+SECONDS_AFTER_OUTAGE = 60
 
 
 class Monitor:
@@ -27,13 +29,23 @@ class Monitor:
         assert context
         self.job, self.sender, self.client, self.flow_run = job, sender, context.client, flow_run.id
         self.sent: list[Future[Any]] = []
+        self.silent_until = 0.0
 
     def create(self, artifact: Artifact, task: Any = None) -> Future[Any]:
         request = ArtifactCreate(**vars(artifact), flow_run_id=self.flow_run, task_run_id=task)
         return self._send(lambda: self.client.create_artifact(request))
 
     def _send(self, request: Callable[[], Any]) -> Future[Any]:
-        self.sent.append(self.sender.submit(copy_context().run, request))  # Prefect's settings live in the context
+        def attempt() -> Any:
+            if time.monotonic() < self.silent_until:
+                raise ConnectionError
+            try:
+                return request()
+            except httpx.TransportError:  # each request would wait out its own retries, and the run for them all
+                self.silent_until = time.monotonic() + SECONDS_AFTER_OUTAGE
+                raise
+
+        self.sent.append(self.sender.submit(copy_context().run, attempt))  # Prefect's settings live in the context
         return self.sent[-1]
 
     @contextmanager

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import Any
@@ -82,8 +83,9 @@ def _off_the_console() -> Iterator[None]:
 def _finish_recording(server: Server, run: str | None, begun: int) -> None:
     """Task runs reach the database as events, which a server that is stopped at once would lose."""
     logging.getLogger("EventsWorker").setLevel(logging.ERROR)  # it warns whenever it has anything left to send
-    EventsWorker.drain_all(timeout=SECONDS_TO_RECORD)
-    APILogWorker.drain_all(timeout=SECONDS_TO_RECORD)
+    with ThreadPoolExecutor() as plain_threads:  # in a notebook's event loop, these would only return coroutines
+        for worker in (EventsWorker, APILogWorker):
+            plain_threads.submit(worker.drain_all, timeout=SECONDS_TO_RECORD)
     deadline = time.monotonic() + SECONDS_TO_RECORD
     with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
         while run and time.monotonic() < deadline:

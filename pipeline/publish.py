@@ -43,6 +43,8 @@ def publish(job: Job) -> dict[str, Any]:
         }
     )
     ready.write_json("summary.json", summary)
+    if job.out.exists("summary.json"):
+        ready.flush()  # or a power cut could take both the earlier result and this one
     replace_outputs(job.out)
     kept = {folder.name for folder in job.folders.values()}
     for name in (job.out / STAGES_FOLDER).names():

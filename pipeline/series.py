@@ -43,6 +43,7 @@ class Series:
                 pass
 
     def point_to(self, run: Folder) -> None:
+        run.flush()
         self.folder.write_json(POINTER, {"run": run.name})
         if self.folder.local:
             with suppress(OSError):  # a convenience, which some network disks cannot give

@@ -11,6 +11,7 @@ import time
 import uuid
 from dataclasses import dataclass, field
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import InputError, PassingFault, only_safe_errors
@@ -69,29 +70,33 @@ class Job:
         if folder:
             self.reused.append(name)
         else:
-            # No two attempts share a folder, so the stray task of a killed run cannot spoil the next one.
-            attempt = f"{name}-{uuid.uuid4().hex[:12]}"
-            folder = self.out / STAGES_FOLDER / attempt
-            work = self._work(name, folder, self.scratch / attempt)
-            try:
-                with swept_if_killed(work.scratch, folder, remote_tasks=self.cluster.remote):
-                    stage.run(work)
-                if stage.inputs(self.study) != inputs:
-                    raise PassingFault(f"A file changed while the stage {name} was reading it. Run the command again.")
-            except BaseException as error:
-                _clear_failed(folder, named_in=str(error) if isinstance(error, InputError) else "")
-                raise
-            finally:
-                work.scratch.remove()
-            for draft in (file for file in folder.sizes() if file.endswith(".tmp")):  # left by a killed worker
-                folder.remove(draft)
-            Receipt(fingerprint=fingerprint, warnings=work.warnings, sizes=folder.sizes()).write(folder)
+            folder = self._attempt(name, stage, inputs, fingerprint)
         warnings = self.summary["warnings"] + Receipt.read(folder).warnings
         reported = folder.read_json("summary.json") if folder.exists("summary.json") else {}
         self.summary = merged(self.summary, reported) | {"warnings": list(dict.fromkeys(warnings))}
         self.folders[name] = folder
         self.seconds[name] = round(time.perf_counter() - start, 3)
         say(f"{name}: reused" if name in self.reused else f"{name}: done in {self.seconds[name]:.1f} s")
+
+    def _attempt(self, name: str, stage: ModuleType, inputs: Any, fingerprint: str) -> Folder:
+        # No two attempts share a folder, so the stray task of a killed run cannot spoil the next one.
+        attempt = f"{name}-{uuid.uuid4().hex[:12]}"
+        folder = self.out / STAGES_FOLDER / attempt
+        work = self._work(name, folder, self.scratch / attempt)
+        try:
+            with swept_if_killed(work.scratch, folder, remote_tasks=self.cluster.remote):
+                stage.run(work)
+            if stage.inputs(self.study) != inputs:
+                raise PassingFault(f"A file changed while the stage {name} was reading it. Run the command again.")
+        except BaseException as error:
+            _clear_failed(folder, named_in=str(error) if isinstance(error, InputError) else "")
+            raise
+        finally:
+            work.scratch.remove()
+        for draft in (file for file in folder.sizes() if file.endswith(".tmp")):  # left by a killed worker
+            folder.remove(draft)
+        Receipt(fingerprint=fingerprint, warnings=work.warnings, sizes=folder.sizes()).write(folder)
+        return folder
 
     def _work(self, name: str, folder: Folder, scratch: Folder) -> Work:
         return Work(

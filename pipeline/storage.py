@@ -90,6 +90,15 @@ class Folder:
                 bucket, _, key = folder.partition("/")
                 files.call_s3("delete_object", Bucket=bucket, Key=f"{key}/")
 
+    def flush(self) -> None:
+        """Wait until every file here would survive a power cut. An object store has already made sure of that."""
+        for name in [*self.sizes(), ""] if self.local else ():
+            descriptor = os.open(f"{self.url}/{name}", os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
     def open(self, name: str) -> BinaryIO:
         files, path = self.locate(name)
         return open(path, "rb") if self.local else files.open(path, "rb")

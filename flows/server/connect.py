@@ -55,6 +55,7 @@ def connected(server: Server) -> Iterator[None]:
         settings.PREFECT_HOME: home(),
         settings.PREFECT_LOCAL_STORAGE_PATH: home() / "storage",
         settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
+        settings.PREFECT_CLIENT_MAX_RETRIES: 2,  # rides out a busy database; a dead server will not come back
         settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
     }
     with settings.temporary_settings(ours):

@@ -1,5 +1,6 @@
 """A run on the embedded Prefect server: what it records, and what it never records."""
 
+import asyncio
 import csv
 import errno
 import os
@@ -101,8 +102,12 @@ def test_a_passing_fault_is_retried_and_a_librarys_message_is_withheld(study, tm
 
     monkeypatch.delenv("LINKCOUNT_DEBUG", raising=False)
     monkeypatch.setattr(import_module(STAGES["prepare"]), "run", falter)
-    with pytest.raises(LinkcountError, match="Unexpected ValueError") as caught:
+
+    async def notebook_cell():
         run(study, tmp_path)
+
+    with pytest.raises(LinkcountError, match="Unexpected ValueError") as caught:
+        asyncio.run(notebook_cell())
     assert recorded(tools, tmp_path, "task_run", "state_type, run_count") == [("FAILED", 2)]
     assert leaks(str(caught.value), repr(caught.value.__context__), *capfd.readouterr()) == []
 
