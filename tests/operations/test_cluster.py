@@ -10,7 +10,7 @@ import pytest
 
 from flows.run import run
 from pipeline.cluster import open_cluster
-from pipeline.errors import InputError, PassingFault
+from pipeline.errors import InputError, LinkcountError, PassingFault
 from pipeline.stages import STAGES
 
 pytestmark = pytest.mark.slow
@@ -69,6 +69,15 @@ def test_a_worker_with_other_code_fails_at_the_start(study, scheduler, tmp_path,
         pytest.raises(InputError, match=r"has linkcount .* Install the same versions"),
     ):
         run(study, tmp_path / "out", scheduler=scheduler, workers=3, prefect=False)
+
+
+def test_a_failing_task_shows_dask_no_value(scheduler, folder):
+    with open_cluster(scheduler=scheduler) as cluster:
+        with pytest.raises(LinkcountError, match="Unexpected ValueError") as caught:
+            cluster.map(int, ["Zyxwmarker"], "parse")
+        remembered = cluster.client.run_on_scheduler(lambda dask_scheduler: repr(dask_scheduler.transition_log))
+    assert "parse" in remembered
+    assert "Zyxwmarker" not in f"{caught.value}{remembered}{(folder / 'log').read_text()}"
 
 
 def test_losing_the_scheduler_is_a_passing_fault(scheduler):

@@ -117,6 +117,8 @@ def test_the_server_wants_its_password_and_a_configured_one_is_used(study, undis
     with launched() as server:
         server.wait_until_ready()
         assert httpx.post(f"{server.url}/api/flow_runs/filter", trust_env=False).status_code == 401
+        other_site = httpx.get(f"{server.url}/api/health", headers={"Origin": "https://example.org"}, trust_env=False)
+        assert "access-control-allow-origin" not in other_site.headers
         configured = {"PREFECT_API_URL": f"{server.url}/api", "PREFECT_API_AUTH_STRING": "linkcount:wrong"}
         refused = tools.linkcount("run", study, "--out", tmp_path / "out", status=2, env=configured)
         assert "refused the password" in refused.stderr
