@@ -1,0 +1,89 @@
+"""The fit on tables whose parameters are planted, and its second look at the pairs."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+from pipeline.block.rules import offered
+from pipeline.compare import outcomes as o
+from pipeline.compare.counts import Counts
+from pipeline.fit import em
+from pipeline.fit.describe import level_shares
+from pipeline.fit.model import MATCH, NON_MATCH, Model
+from pipeline.fit.starts import first_model
+from tests.linkage.rig import Run, generated, plain_scheme
+
+SCHEME = plain_scheme(["given_name", "family_name", "date", "code", "category"], [40_000])
+MATCHES, BLANK = 12_000, 0.05
+PLANTED = [  # for each field, by outcome: (m, u). None is near the fit's first guess.
+    {o.SAME: (0.70, 0.008), o.CLOSE: (0.15, 0.002), o.NICKNAME: (0.12, 0.001), o.DIFFERENT: (0.03, 0.989)},
+    {o.SAME: (0.75, 0.001), o.VERY_CLOSE: (0.15, 0.0005), o.DIFFERENT: (0.10, 0.9985)},
+    {o.SAME: (0.65, 0.0002), o.OTHER_DAY: (0.30, 0.002), o.DIFFERENT: (0.05, 0.9978)},
+    {o.SAME: (0.72, 0.002), o.ONE_EDIT: (0.08, 0.02), o.DIFFERENT: (0.20, 0.978)},
+    {o.SAME: (0.90, 0.1), o.DIFFERENT: (0.10, 0.9)},
+]
+
+
+def level(f, outcome):
+    return next(at for at, level in enumerate(SCHEME.comparisons[f].levels) if outcome in level.outcomes)
+
+
+@pytest.fixture(scope="module")
+def table():
+    """The counts of all pairs, and the matches among each."""
+    rows = list(product(*([o.MISSING, *field] for field in PLANTED)))
+    patterns = np.array([[0, *(level(f, outcome) for f, outcome in enumerate(row)), 0, 0] for row in rows], np.uint8)
+    shares = [{o.MISSING: (BLANK, BLANK)} | {key: np.multiply(p, 1 - BLANK) for key, p in f.items()} for f in PLANTED]
+    joint = np.array([np.prod([shares[f][outcome] for f, outcome in enumerate(row)], axis=0) for row in rows])
+    matches, others = np.random.default_rng(0).poisson(joint * [MATCHES, SCHEME.pairs()[0] - MATCHES]).T.astype(float)
+    counts = Counts(patterns, matches + others, matches + others)
+    return counts.where(counts.pairs > 0), matches[counts.pairs > 0]
+
+
+def fitted(counts, rules):
+    return em.fit(first_model(SCHEME), counts, em.Visible(rules, rules), seed=0, rounds=120, restructure_at=(1, 6))
+
+
+@pytest.mark.parametrize("rules", [[()], [((0, ""), (1, "")), ((2, ""),)]], ids=["all pairs", "two rules"])
+def test_planted_parameters_are_recovered(table, rules):
+    counts, matches = table
+    fit = fitted(counts, rules)
+    assert fit.converged
+    assert fit.model.matches.sum() == pytest.approx(MATCHES, rel=0.03)
+    m, u = level_shares(fit.model, MATCH), level_shares(fit.model, NON_MATCH)
+    for f, field in enumerate(PLANTED):
+        levels, (true_m, true_u) = [level(f, outcome) for outcome in field], zip(*field.values(), strict=True)
+        assert m[f][levels] == pytest.approx(true_m, abs=0.02)
+        assert u[f][levels] == pytest.approx(true_u, rel=0.03)
+    assert not any(parents for side in fit.model.structure.parents for parents in side)
+    assert rules == [()] or matches[~offered(counts.patterns, rules, SCHEME)].sum() > 0.15 * MATCHES
+
+
+def test_running_out_of_rounds_is_not_convergence(table):
+    assert not em.fit(first_model(SCHEME), table[0], em.Visible([()], [()]), 0, 3, (1,)).converged
+
+
+def test_thinning_is_unbiased_and_keeps_the_common_patterns(table):
+    counts = table[0]
+    thinned = [counts.thinned(200, seed) for seed in range(400)]
+    assert len(counts) > 800
+    assert {len(one) for one in thinned} == {200}
+    assert all(np.sort(one.pairs)[-50:].tolist() == np.sort(counts.pairs)[-50:].tolist() for one in thinned)
+    for most in (30, 300, 3000):
+        rare = np.array([one.pairs[one.seen <= most].sum() for one in thinned])
+        assert rare.mean() == pytest.approx(counts.pairs[counts.seen <= most].sum(), abs=3 * rare.std() / 20)
+
+
+def test_pairs_are_compared_again_if_the_first_model_dropped_some_that_matter(tmp_path):
+    study, truth = generated(tmp_path, records=2000, seed=2, noise=2)
+    usual, misled = Run(study, tmp_path / "usual").until("resolve"), Run(study, tmp_path / "misled").until("block")
+    model = Model.read(misled.stages["pilot"])
+    pairs = model.pairs.copy()
+    pairs[:, model.structure.side(MATCH)] *= 1e-9
+    replace(model, pairs=pairs).write(misled.stages["pilot"])
+    misled.until("resolve")
+    assert misled.stages["fit"].exists("compared.json")
+    assert not usual.stages["fit"].exists("compared.json")
+    assert misled.scores(truth)["f1"] == pytest.approx(usual.scores(truth)["f1"], abs=0.005)
