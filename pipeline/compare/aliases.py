@@ -2,24 +2,26 @@
 
 from functools import cache
 from itertools import combinations
-from zlib import crc32
 
 import jellyfish
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from nicknames import NickNamer
 
 from pipeline.compare.values import hash_texts
 
 
-def sound_of(name: str) -> str:
-    """The Metaphone code; empty for scripts that it does not cover."""
-    return jellyfish.metaphone(name) if name.isascii() else ""
+def sounds_of(names: pa.Array) -> pa.Array:
+    """The Metaphone codes; empty for scripts that it does not cover."""
+    covered = pc.if_else(pc.string_is_ascii(names), names, "")
+    return pa.array(map(jellyfish.metaphone, covered.to_pylist()), pa.string(), size=len(names))
 
 
-def sound_notes(names: list[str]) -> np.ndarray:
+def sound_notes(names: pa.Array) -> np.ndarray:
     """16 bits for each name that are equal for names that sound alike, and 0 where the sound is unknown."""
-    return np.array([crc32(sound.encode()) % 0xFFFF + 1 if sound else 0 for sound in map(sound_of, names)], np.uint64)
+    hashes = hash_texts(sounds_of(names))
+    return (hashes % np.uint64(0xFFFF) + np.uint64(1)) * (hashes != 0)
 
 
 @cache
@@ -36,14 +38,22 @@ def _family_bits() -> dict[str, int]:
     return bits
 
 
-def nickname_notes(names: list[str]) -> np.ndarray:
+def nickname_notes(names: pa.Array) -> np.ndarray:
     """32 bits for each name. Names with no bit in common are not forms of one name."""
     bits = _family_bits()
-    return np.array([bits.get(name, 0) for name in names], np.uint64)
+    listed = pc.index_in(names, pa.array(list(bits))).fill_null(len(bits))
+    return np.array([*bits.values(), 0], np.uint64)[listed.to_numpy()]
 
 
 @cache
 def nickname_pairs() -> np.ndarray:
-    """The sorted exclusive-or of the hashes of every two forms of one name."""
+    """A hash table of the exclusive-or of the hashes of every two forms of one name.
+
+    An entry lies at the slot that its top 16 bits name, or in the first free one after it. 0 is free.
+    """
     first, second = zip(*(pair for family in _families() for pair in combinations(family, 2)), strict=True)
-    return np.sort(hash_texts(pa.array(first)) ^ hash_texts(pa.array(second)))
+    entries = np.unique(hash_texts(pa.array(first)) ^ hash_texts(pa.array(second)))
+    rank = np.arange(len(entries))
+    table = np.zeros(2**16 + len(entries) + 1, np.uint64)
+    table[np.maximum.accumulate((entries >> np.uint64(48)).astype(int) - rank) + rank] = entries
+    return table

@@ -1,6 +1,6 @@
 """Sparse counts of agreement patterns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,7 +50,7 @@ class Counts:
     @cached_property
     def hashes(self) -> np.ndarray:
         state = np.ones(len(self), np.uint64)
-        for words in self.patterns.view(np.uint64).T:
+        for words in np.ascontiguousarray(self.patterns).view(np.uint64).T:
             state = mix(state, words)
         return state
 
@@ -64,15 +64,16 @@ class Counts:
         pairs, seen = (np.add.reduceat(column[order], starts) for column in (self.pairs, self.seen))
         return Counts(self.patterns.take(order[starts], axis=0), pairs, seen)
 
-    def thinned(self, rows: int, seed: int) -> "Counts":
-        """An unbiased stand-in of about `rows` rows: patterns seen often all stay, and rare ones are sampled."""
+    def thinned(self, rows: int, seed: int, favour: np.ndarray | float = 1.0) -> "Counts":
+        """An unbiased stand-in of about `rows` rows: patterns seen often, or favoured, stay; the others are sampled."""
         if len(self) <= rows:
             return self
         luck = (mix(self.hashes, np.uint64(seed + 1)) >> np.uint64(11)) / 2**53
-        priority = self.seen / np.maximum(luck, 2**-53)
+        size = self.seen * favour
+        priority = size / np.maximum(luck, 2**-53)
         least = np.partition(priority, -rows - 1)[-rows - 1]
-        kept = self.where(priority > least)
-        return Counts(kept.patterns, kept.pairs * np.maximum(1, least / kept.seen), kept.seen)
+        kept = np.flatnonzero(priority > least)
+        return replace(self[kept], pairs=self.pairs[kept] * np.maximum(1, least / size[kept]))
 
     def to_table(self) -> pa.Table:
         return pa.table({"pattern": patterns_to_arrow(self.patterns), "pairs": self.pairs, "seen": self.seen})

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from pipeline.compare import outcomes as o
 from pipeline.compare import row_kernel
-from pipeline.compare.aliases import nickname_notes, sound_notes, sound_of
+from pipeline.compare.aliases import nickname_notes, sound_notes, sounds_of
 from pipeline.compare.scheme import Comparison, Scheme
 from pipeline.compare.values import bytes_of, distinct, hash_texts
 from pipeline.storage import Folder
@@ -94,7 +94,8 @@ class Column:
         elif part == "initial":
             pieces = pc.utf8_slice_codeunits(self.values, 0, 1)
         elif part == "phonetic":
-            pieces = pa.array([sound_of(name) or name for name in self.values.to_pylist()], pa.string())
+            sounds = sounds_of(self.values)
+            pieces = pc.if_else(pc.equal(sounds, ""), self.values, sounds)
         else:
             pieces = pc.replace_substring_regex(self.values, " .*" if part == "first_word" else ".* ", "")
         return hash_texts(pieces)[self.index]
@@ -123,10 +124,9 @@ def _contents(column: Column, comparison: Comparison) -> tuple[np.ndarray, np.nd
 def _notes(column: Column, comparison: Comparison, frequencies: Frequencies) -> np.ndarray:
     notes = np.maximum(frequencies.band_of(column.hashes), column.vague_bands()).astype(np.uint64)
     if comparison.comparator == o.NAME:
-        names = column.values.to_pylist()
-        notes |= sound_notes(names) << np.uint64(8)
+        notes |= sound_notes(column.values) << np.uint64(8)
         if comparison.kind == "given_name":
-            notes |= nickname_notes(names) << np.uint64(24)
+            notes |= nickname_notes(column.values) << np.uint64(24)
     return notes
 
 

@@ -3,11 +3,12 @@
 A row is the list's number, then for each field its length in bytes and, unless that is 0, its notes and its value.
 The notes are the frequency band (1 byte), the sound (2) and the nickname bits (4), as far as the field has them.
 
-Unpacked, a value is four words in `cells[field, record]`, and its characters lie in one array of code points:
+Unpacked, a value is four words in `cells[field, :, record]`, and its characters lie in one array of code points:
 
 - IDENTITY: a hash of the value, 0 if it is missing.
 - CONTENT: for text, which letters occur once (low half) and twice (high half); else the date or number itself.
-- ALIAS: the nickname bits (low half) and bits for the starts and ends of its words (high half).
+- ALIAS: the nickname bits (low half) and bits for the starts and ends of its words (high half); for a code, its
+  first eight characters.
 - FACTS: band (byte 0), sound (1-2), length (3), letters not in CONTENT (4), first and second letter (5, 6), and
   whether it has several words (7).
 """
@@ -18,7 +19,7 @@ import numpy as np
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.bits_kernel import U, scramble
-from pipeline.jit import inline, inner, kernel
+from pipeline.jit import inline, kernel
 
 IDENTITY, CONTENT, ALIAS, FACTS = range(4)
 LONGEST = 63  # characters of a value that are compared: one bit each in a word, and at most 252 bytes
@@ -27,7 +28,7 @@ _SEED, _PRIME = 0xCBF29CE484222325, 0x100000001B3
 
 
 class Records(NamedTuple):
-    cells: np.ndarray  # uint64 [field, record, 4]
+    cells: np.ndarray  # uint64 [field, word, record]
     start: np.ndarray  # uint32 [field, record], in `text`
     text: np.ndarray  # uint32
     source: np.ndarray  # uint8 [record]
@@ -88,6 +89,15 @@ def _word_bits(text: np.ndarray, first: int, end: int) -> np.uint64:
     return U(1) << U(32 + start_bit) | U(1) << U(48 + end_bit)
 
 
+@inline
+def _utf8_step(unit: int, letter: int, awaited: int) -> tuple[int, int]:
+    """Take in a byte of a wide character, and say how many more it has. Python's decoder would need the GIL."""
+    if awaited:
+        return letter << 6 | unit & 0x3F, awaited - 1
+    awaited = 1 + (unit >= 0xE0) + (unit >= 0xF0)
+    return unit & (0x3F >> awaited), awaited
+
+
 @kernel
 def unpack(
     offsets: np.ndarray, rows: np.ndarray, which: np.ndarray, comparator: np.ndarray, note_bytes: np.ndarray
@@ -98,7 +108,8 @@ def unpack(
     for i, row in enumerate(which):  # a loop of its own, so that the rows are fetched from memory side by side
         size += offsets[row + 1] - offsets[row]
         source[i] = rows[offsets[row]]
-    cells, start = np.empty((fields, len(which), 4), np.uint64), np.empty((fields, len(which)), np.uint32)
+    # The padding keeps the rows of a chunk from all falling on the same cache lines.
+    cells, start = np.empty((fields, 4, len(which) + 24), np.uint64), np.empty((fields, len(which)), np.uint32)
     text, end = np.empty(size, np.uint32), 0
     for i, row in enumerate(which):
         at = offsets[row] + 1
@@ -117,25 +128,31 @@ def unpack(
                         state = (state ^ U(rows[U(at + k)])) * U(_PRIME)
                         content |= U(rows[U(at + k)]) << U(8 * k % 64)
                 else:
-                    once = twice = beyond = seen = U(0)
-                    for k in range(length):
-                        state = (state ^ U(rows[U(at + k)])) * U(_PRIME)
-                        seen |= U(rows[U(at + k)])
-                        text[U(end + k)] = rows[U(at + k)]
-                    end += length
-                    if seen >= U(0x80):
-                        end = _decode_utf8(text, first, end)
-                    spaces = 0
-                    for k in range(first, end):
-                        bit = U(1) << U(text[U(k)] % 32)
+                    once = twice = beyond = first_eight = U(0)
+                    letter = awaited = spaces = 0
+                    for k in range(length):  # one loop for all, since each loop's end costs a mispredicted branch
+                        unit = np.int64(rows[U(at + k)])
+                        state = (state ^ U(unit)) * U(_PRIME)
+                        if unit < 0x80:
+                            letter = unit
+                        else:
+                            letter, awaited = _utf8_step(unit, letter, awaited)
+                            if awaited:
+                                continue
+                        bit = U(1) << U(letter & 31)
                         beyond += U(twice & bit != 0)
                         twice |= once & bit
                         once |= bit
-                        spaces += text[U(k)] == SPACE
+                        first_eight |= U((letter & 0xFF) * (end - first < 8)) << U(8 * (end - first) & 63)
+                        spaces += letter == SPACE
+                        text[U(end)] = letter
+                        end += 1
                     content = once | twice << U(32)
-                    facts |= U(end - first) << U(24) | beyond << U(32) | U(text[U(first)] & 0xFF) << U(40)
-                    facts |= U(text[U(min(first + 1, end - 1))] & 0xFF) << U(48) | U(spaces > 0) << U(56)
-                    if comparator[f] == o.NAME:
+                    facts |= U(end - first) << U(24) | beyond << U(32) | (first_eight & U(0xFFFF)) << U(40)
+                    facts |= U(spaces > 0) << U(56)
+                    if comparator[f] == o.CODE:
+                        alias = first_eight
+                    elif comparator[f] == o.NAME:
                         word = first
                         for k in range(first + 1, end if spaces else first):
                             if text[U(k)] == SPACE:
@@ -144,21 +161,7 @@ def unpack(
                         alias |= _word_bits(text, word, end)
                 identity = scramble(state) | U(1)
                 at += length
-            cells[f, i, IDENTITY], cells[f, i, CONTENT] = identity, content
-            cells[f, i, ALIAS], cells[f, i, FACTS] = alias, facts
+            cells[f, IDENTITY, i], cells[f, CONTENT, i] = identity, content
+            cells[f, ALIAS, i], cells[f, FACTS, i] = alias, facts
             start[f, i] = first
     return Records(cells, start, text, source, np.zeros(256, np.uint64))
-
-
-@inner
-def _decode_utf8(text: np.ndarray, first: int, end: int) -> int:
-    """Turn bytes into code points in place, and return their end. Python's decoder would need the GIL."""
-    out = first
-    for k in range(first, end):
-        byte = text[k]
-        if byte >> 6 == 2:
-            text[out - 1] = text[out - 1] << 6 | byte & 0x3F
-        else:
-            text[out] = byte if byte < 0x80 else byte & (0x1F if byte < 0xE0 else 0x0F if byte < 0xF0 else 0x07)
-            out += 1
-    return out

@@ -3,14 +3,15 @@
 import numpy as np
 
 from pipeline.compare.bits_kernel import U, scramble
-from pipeline.compare.pair_kernel import compare_pairs
+from pipeline.compare.pair_kernel import BATCH_ROWS, FIRST, SECOND, compare_pairs
 from pipeline.compare.row_kernel import unpack
 from pipeline.compare.scheme import Plan
-from pipeline.fit.model_kernel import Weights, weigh
+from pipeline.fit.model_kernel import Weights, new_shares, weigh
 from pipeline.jit import inline, inner, kernel
 
 _BATCH = 1024  # pairs; their patterns stay in the first cache
 _CHUNK = 1024  # records unpacked at a time, unless one block has more
+_WEIGHT = BATCH_ROWS  # a further row of the batch: how many pairs each stands for
 PAIRS, SEEN = -2, -1  # a table's row is a pattern's words, the pairs it stands for, and twice those seen plus "keep"
 
 
@@ -19,8 +20,8 @@ def _find(table: np.ndarray, words: np.ndarray, k: int, width: int) -> np.uint64
     """The slot that holds row k of `words`, or the free one where it belongs."""
     state, last = U(0), U(len(table) - 1)
     for w in range(width):
-        state = scramble(state ^ words[U(k), U(w)])
-    slot = state & last
+        state = (state ^ (state >> U(32)) ^ words[U(k), U(w)]) * U(0x9E3779B97F4A7C15)
+    slot = ((state ^ (state >> U(32))) * U(0x9E3779B97F4A7C15)) >> U(32) & last
     while table[slot, U(width + 1)]:
         difference = U(0)
         for w in range(width):
@@ -51,7 +52,7 @@ def _next_pairs(
     shape: np.ndarray,
     pairs: np.ndarray,
 ) -> int:
-    """Fill `pairs` from `cursor` (block, i, j) on, counting records from `first`. Row 3 gets each pair's weight."""
+    """Fill `pairs` from `cursor` (block, i, j) on, counting records from `first`."""
     block, i, j = cursor[0], cursor[1], cursor[2]
     window, tile, tiles = shape[0], shape[1], shape[2]
     count = 0
@@ -67,7 +68,7 @@ def _next_pairs(
             for rule in range(earlier.shape[1]):
                 key = earlier[U(i), U(rule)]
                 is_new &= (key != earlier[U(j), U(rule)]) | (key == 0)
-            pairs[0, U(count)], pairs[1, U(count)], pairs[3, U(count)] = i - first, j - first, stride
+            pairs[FIRST, U(count)], pairs[SECOND, U(count)], pairs[_WEIGHT, U(count)] = i - first, j - first, stride
             count += is_new
             j += stride
         if j >= end:
@@ -98,8 +99,8 @@ def scan(
     Returns the hash table of patterns, and the pairs whose log odds exceed `keep_above`: two row numbers and a pattern.
     """
     width = (len(plan.comparator) + 8) // 8
-    pairs, patterns = np.empty((4, _BATCH), np.int32), np.zeros((_BATCH, 8 * width), np.uint8)
-    words, shares = patterns.view(np.uint64), np.empty(weights.classes[2])
+    pairs, patterns = np.empty((BATCH_ROWS + 1, _BATCH + 40), np.int32), np.zeros((_BATCH, 8 * width), np.uint8)
+    words, shares = patterns.view(np.uint64), new_shares(weights)
     table, distinct = np.zeros((8 * _BATCH, width + 2), np.uint64), 0
     kept, kept_count = np.empty((8 * _BATCH, width + 2), np.uint64), 0
     cursor = np.zeros(3, np.int64)
@@ -126,10 +127,13 @@ def scan(
                     if keep_above < np.inf:
                         odds = weigh(weights, patterns, k, shares) + weights.log_prior[patterns[k, 0]]
                         table[slot, width + 1] = odds > keep_above
-                table[slot, U(width)] += U(pairs[3, U(k)])
+                table[slot, U(width)] += U(pairs[_WEIGHT, U(k)])
                 table[slot, U(width + 1)] += U(2)
                 if table[slot, U(width + 1)] & U(1):
-                    kept[kept_count, 0], kept[kept_count, 1] = order[first + pairs[0, k]], order[first + pairs[1, k]]
+                    kept[kept_count, 0], kept[kept_count, 1] = (
+                        order[first + pairs[FIRST, k]],
+                        order[first + pairs[SECOND, k]],
+                    )
                     for w in range(width):
                         kept[kept_count, 2 + w] = words[k, w]
                     kept_count += 1

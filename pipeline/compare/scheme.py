@@ -48,7 +48,7 @@ class Plan(NamedTuple):
     level_of: np.ndarray  # [field, outcome, band]
     swap: np.ndarray  # the given and the family name, or -1
     list_pair: np.ndarray  # [list, list]
-    nicknames: np.ndarray  # sorted; see `aliases.nickname_pairs`
+    nicknames: np.ndarray  # see `aliases.nickname_pairs`
 
 
 class Scheme(BaseModel):

@@ -30,7 +30,12 @@ def fit_all_pairs(work: Work, rules: list[Rule], labels: Labels | None = None) -
     scheme, partitions = pilot.model.structure.scheme, Compared.read(folder).partitions
     thin = partial(_thin, folder, scheme, rules, _COUNTED_ROWS // partitions + 1, work.seed)
     sampled = pilot.counts.where(~offered(pilot.counts.patterns, rules, scheme))
-    counts = Counts.join([*work.map(thin, range(partitions), "thin counts"), sampled.thinned(_SAMPLED_ROWS, work.seed)])
+    counts = Counts.join(
+        [
+            *work.map(thin, range(partitions), "thin counts"),
+            em.thin_sample(sampled, pilot.model, _SAMPLED_ROWS, work.seed),
+        ]
+    )
     # A sample that holds much of the input also shows the matches that the rules lose.
     counted = [*rules, *pilot.well_sampled]
     visible = em.Visible(matches=counted if sum(scheme.records) <= _SHOWN_BY_SAMPLE else rules, relatives=counted)

@@ -22,6 +22,7 @@ from pipeline.fit.starts import related_classes
 
 _FAINT, _CLEAR = 0.35, 0.75  # a class comes into sight in a pattern as its probability there rises between these
 _TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
+_FAVOUR = 30
 _MOMENTUM = 0.7
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
 _SETTLED = 6e-3  # the share of the doubtful matches that may still change hands in a round
@@ -142,6 +143,11 @@ class Fit:
     @property
     def converged(self) -> bool:
         return self.history[-1] < _SETTLED
+
+
+def thin_sample(sample: Counts, model: Model, rows: int, seed: int) -> Counts:
+    """A sample of all pairs holds few that may be matches, so those are the last to go."""
+    return sample.thinned(rows, seed, 1 + _FAVOUR * np.sqrt(model.match_probability(sample.patterns)))
 
 
 def blank_model(structure: Structure, like: Model) -> Model:

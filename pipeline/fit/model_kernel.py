@@ -11,6 +11,8 @@ import numpy as np
 from pipeline.compare.bits_kernel import U
 from pipeline.jit import inline, inner, kernel
 
+_NEGLIGIBLE = 30.0
+
 
 class Weights(NamedTuple):
     parents: np.ndarray  # [side, field, 2]: bytes of the pattern
@@ -33,42 +35,44 @@ def _context(weights: Weights, side: int, f: int, patterns: np.ndarray, k: int) 
 @inner
 def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) -> float:
     """Return the log likelihood ratio of pattern k, and leave each class's share of its side in `shares`."""
-    group, ratio, lean = patterns[U(k), 0], 0.0, 0.0
-    for f in range(len(weights.lean)):
-        lean += weights.lean[U(f), U(patterns[U(k), U(f + 1)] == 0)]
+    group, log_ratio, ratio, lean = patterns[U(k), 0], 0.0, 1.0, 0.0
     for side in range(2):
-        first, end = weights.classes[U(side)], weights.classes[U(side + 1)]
-        for c in range(first, end):
-            shares[U(c)] = weights.log_mix[group, U(c)]
-        for f in range(weights.parents.shape[1]):
+        first, end, tilt = U(weights.classes[U(side)]), U(weights.classes[U(side + 1)]), 0.0
+        for f in range(len(weights.lean)):
             cell = U(_context(weights, side, f, patterns, k) + patterns[U(k), U(f + 1)])
-            for c in range(first, end):
-                shares[U(c)] += weights.log_p[cell, U(c)]
-            if side == 0:
-                shares[0] += weights.log_tilt[group, cell]
-        shares[U(end - 1)] += lean * side
+            shares[end + U(f)] = cell  # kept here so that each class can add up in a register
+            tilt += weights.lean[U(f), U(patterns[U(k), U(f + 1)] == 0)] if side else weights.log_tilt[group, cell]
         top, total = -np.inf, 0.0
         for c in range(first, end):
-            top = max(top, shares[U(c)])
+            log_p = weights.log_mix[group, c] + tilt * (c == (end - U(1) if side else first))
+            for f in range(len(weights.lean)):
+                log_p += weights.log_p[U(shares[end + U(f)]), c]
+            shares[c], top = log_p, max(top, log_p)
         for c in range(first, end):
-            shares[U(c)] = np.exp(shares[U(c)] - top)
-            total += shares[U(c)]
+            shares[c] = np.exp(shares[c] - top) if shares[c] > top - _NEGLIGIBLE else 0.0
+            total += shares[c]
         for c in range(first, end):
-            shares[U(c)] /= total
-        ratio = top + np.log(total) - ratio
+            shares[c] *= 1 / total
+        log_ratio, ratio, lean = top - log_ratio, total / ratio, tilt
     # Blanks shift the mix of the match classes, but are themselves no evidence of a match.
-    return ratio - np.log1p(np.exp(weights.log_mix[group, -1]) * np.expm1(lean))
+    return log_ratio + np.log(ratio / (1 + np.exp(weights.log_mix[group, -1]) * (np.exp(lean) - 1)))
+
+
+@kernel
+def new_shares(weights: Weights) -> np.ndarray:
+    """Room for `weigh`: the classes' shares come first."""
+    return np.empty(weights.classes[2] + len(weights.lean))
 
 
 @kernel
 def classify(weights: Weights, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each pattern's log likelihood ratio, and its probability of each class."""
     ratios, posterior = np.empty(len(patterns)), np.empty((len(patterns), weights.classes[2]))
-    shares = np.empty(weights.classes[2])
+    shares = new_shares(weights)
     for k in range(len(patterns)):
         ratios[k] = weigh(weights, patterns, k, shares)
         odds = np.exp(min(ratios[k] + weights.log_prior[patterns[k, 0]], 600.0))
-        for c in range(len(shares)):
+        for c in range(weights.classes[2]):
             posterior[k, c] = shares[c] * (odds if c >= weights.classes[1] else 1.0) / (1 + odds)
     return ratios, posterior
 

@@ -17,6 +17,7 @@ from pipeline.work import Work
 STEP = 0.25
 ODDS = np.arange(-30, 40 + STEP, STEP)  # the lower edges of the histogram's bins, in natural log odds
 _DRAWS = 100_000
+_CHECKED_ROWS = 100_000
 _MATTERS = np.log(0.1)  # a pair with these odds could become a link
 
 
@@ -53,7 +54,8 @@ def _measure_partition(
     bins = ((np.clip(odds, ODDS[0], ODDS[-1]) - ODDS[0]) / STEP).astype(int)
     # A rule on part of a value also offers some pairs whose pattern does not show it.
     by_luck = matches * ~offered(counts.patterns, blocks.rules, model.structure.scheme)
-    doubtful = np.flatnonzero(odds > _MATTERS)
-    dropped = matches[doubtful][chooser.log_odds(counts.patterns.take(doubtful, axis=0)) <= keep_above].sum()
+    step = 1 + len(counts) // _CHECKED_ROWS  # the rows are in random order
+    checked = np.flatnonzero(odds[::step] > _MATTERS) * step
+    dropped = step * matches[checked][chooser.log_odds(counts.patterns.take(checked, axis=0)) <= keep_above].sum()
     histogram = np.bincount(group * len(ODDS) + bins, matches, groups * len(ODDS)).reshape(groups, -1)
     return np.bincount(bins, counts.pairs, len(ODDS)), histogram, np.bincount(group, by_luck, groups), dropped

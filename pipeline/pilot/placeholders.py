@@ -31,11 +31,13 @@ def find_placeholders(columns: list[Column], scale: float) -> list[np.ndarray]:
     for f, g in combinations([f for f, column in enumerate(columns) if column.kind in (*_NAMES, "date")], 2):
         if columns[f].kind == columns[g].kind:
             continue
-        for value in np.flatnonzero(counts[f] >= least):
-            together = np.bincount(columns[g].index[columns[f].index == value], minlength=len(counts[g]) + 1)[:-1]
-            by_chance = counts[f][value] * counts[g] / len(columns[f].index)
-            mostly = 2 * together > np.maximum(counts[f][value], counts[g])
-            for partner in np.flatnonzero((together >= least) & mostly & (together > 1.2 * by_chance)):
-                found[f].add(int(value))
-                found[g].add(int(partner))
+        common = [np.append(counts[h] >= least, False)[columns[h].index] for h in (f, g)]
+        rows, width = common[0] & common[1], np.int64(len(counts[g]))
+        both, together = np.unique(columns[f].index[rows] * width + columns[g].index[rows], return_counts=True)
+        value, partner = np.divmod(both, max(width, 1))
+        held, other = counts[f][value], counts[g][partner]
+        by_chance = held * other / max(len(rows), 1)
+        is_one = (together >= least) & (2 * together > np.maximum(held, other)) & (together > 1.2 * by_chance)
+        found[f].update(value[is_one].tolist())
+        found[g].update(partner[is_one].tolist())
     return [column.hashes[sorted(values)] for column, values in zip(columns, found, strict=True)]

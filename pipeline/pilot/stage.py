@@ -1,6 +1,6 @@
 """The pilot stage: levels, frequencies, a sample of all pairs, and a first model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.work import Work
 
-_ROWS, _ROUNDS = 30_000, 16
+_ROWS, _ROUNDS = 20_000, 14
+_LEAST_OF_GUESS = 0.1
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,11 @@ def run(work: Work) -> None:
     model = first_model(scheme)
     pairs = sample_pairs(pack_rows(columns, source, scheme, frequencies), columns, source, model, work.map)
     visible = em.Visible(pairs.well_sampled, pairs.well_sampled)
-    model = em.fit(model, pairs.counts.thinned(_ROWS, work.seed), visible, work.seed, _ROUNDS, (1, 6)).model
+    fitted = em.fit(
+        model, em.thin_sample(pairs.counts, model, _ROWS, work.seed), visible, work.seed, _ROUNDS, (1, 6)
+    ).model
+    # A sample can miss every match of two lists, so the first guess keeps some say.
+    model = replace(fitted, pairs=np.maximum(fitted.pairs, _LEAST_OF_GUESS * model.pairs))
     model.write(work.folder)
     write_frequencies(work.folder, frequencies)
     work.folder.write_table("sample.arrow", sample)

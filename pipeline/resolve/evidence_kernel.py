@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.compare.bits_kernel import U, count_bits, scramble
-from pipeline.compare.pair_kernel import compare_pairs
+from pipeline.compare.pair_kernel import BATCH_ROWS, FIRST, SECOND, compare_pairs
 from pipeline.compare.row_kernel import Records
 from pipeline.compare.scheme import Plan
-from pipeline.fit.model_kernel import Weights, weigh
+from pipeline.fit.model_kernel import Weights, new_shares, weigh
 from pipeline.jit import inline, inner, kernel
 
 SPOKESMEN = 5  # the members of a group that are compared with another group's
@@ -52,14 +52,15 @@ class Desk(NamedTuple):
 
 
 @kernel
-def new_desk(lists: int, fields: int, classes: int) -> Desk:
+def new_desk(judge: Judge) -> Desk:
+    lists, fields = len(judge.prior.log_copies), len(judge.strength)
     return Desk(
         np.empty((2, SPOKESMEN + 1), np.int32),
         np.empty((3, lists), np.int32),
-        np.empty((4, SPOKESMEN**2), np.int32),
+        np.empty((BATCH_ROWS, SPOKESMEN**2 + 1), np.int32),
         np.zeros((SPOKESMEN**2, (fields + 8) // 8 * 8), np.uint8),
         np.empty(SPOKESMEN**2, np.uint8),
-        np.empty(classes),
+        new_shares(judge.weights),
         np.zeros(_MEMORY, np.uint64),
         np.empty(_MEMORY),
     )
@@ -114,7 +115,7 @@ def _evidence(records: Records, judge: Judge, desk: Desk, size_a: int, size_b: i
     """
     count, patterns, ranked, penalty = size_a * size_b, desk.patterns, desk.ranked, 0.0
     for k in range(count):
-        desk.pairs[0, k], desk.pairs[1, k] = desk.members[0, k // size_b], desk.members[1, k % size_b]
+        desk.pairs[FIRST, k], desk.pairs[SECOND, k] = desk.members[0, k // size_b], desk.members[1, k % size_b]
     compare_pairs(records, judge.plan, desk.pairs, count, patterns)
     for f in range(len(judge.strength)):
         known, known_a, known_b = 0, U(0), U(0)

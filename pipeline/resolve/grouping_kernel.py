@@ -20,6 +20,7 @@ FORBIDDEN = -1e3  # odds below this break a rule, and are not just small
 _BURN_IN = 3
 _SLACK = 3.0  # a group's odds seldom pass those of its best link by more
 _RARE = 7.0  # Gumbel noise passes this once in a thousand times
+_HOPELESS = -6.0  # cores with lesser odds are not sampled
 _WORTH_LINKING = 0.45  # expected F1 is greatest at a threshold of half that F1
 _GOLDEN = 0.6180339887498949
 
@@ -155,7 +156,7 @@ def _move(
 
 
 @kernel
-def _sample(c: Component, sweeps: int, judge: Judge, desk: Desk) -> np.ndarray:
+def _sample(c: Component, is_live: np.ndarray, sweeps: int, judge: Judge, desk: Desk) -> np.ndarray:
     """Return [sweep, record]: the name of its group. The records are left in their cores."""
     size = len(c.group)
     samples, cores = np.empty((sweeps, size), np.int32), c.following.copy()
@@ -165,7 +166,7 @@ def _sample(c: Component, sweeps: int, judge: Judge, desk: Desk) -> np.ndarray:
         if c.group[record] == record:
             head[record] = c.following[record]
     for k in range(len(c.odds)):
-        if c.group[c.a[k]] != c.group[c.b[k]]:
+        if is_live[k]:
             starts[c.group[c.a[k]] + 2] += 1
             starts[c.group[c.b[k]] + 2] += 1
     for record in range(size):
@@ -173,7 +174,7 @@ def _sample(c: Component, sweeps: int, judge: Judge, desk: Desk) -> np.ndarray:
     near, links, seen = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64), np.empty(size, np.int32)
     for k in range(len(c.odds)):
         x, y = np.int64(c.group[c.a[k]]), np.int64(c.group[c.b[k]])
-        if x != y:
+        if is_live[k]:
             near[starts[x + 1]], near[starts[y + 1]] = y, x
             links[starts[x + 1]] = links[starts[y + 1]] = k
             starts[x + 1] += 1
@@ -245,7 +246,7 @@ def group_components(
     """
     entity, probability = np.empty(len(members), np.int64), np.ones(len(odds))
     drawn, sweeps = np.empty((len(members), draws), np.int32), draws * spacing
-    desk = new_desk(len(judge.prior.log_copies), len(judge.plan.comparator), judge.weights.classes[2])
+    desk = new_desk(judge)
     for i in range(bounds.shape[1] - 1):
         first, end, links = bounds[0, i], bounds[0, i + 1], slice(bounds[1, i], bounds[1, i + 1])
         size, luck = end - first, np.full(1, scramble(uid[first] + U(seed)))
@@ -261,25 +262,28 @@ def group_components(
                     is_contested = True
             if not is_contested:
                 break
-        cores = second = 0
-        for record in range(size):
-            cores += group[record] == record
-            second = max(second, group[record])
-        if cores > 2:
-            samples = _sample(c, sweeps, judge, desk)
-        else:  # the odds are known exactly, and evenly spread numbers keep them so
-            samples, start = np.empty((sweeps, size), np.int32), _uniform(luck)
-            joint = 1 / (1 + np.exp(min(-_odds(c, second * 0, second, judge, desk), 600.0))) if second else 1.0
-            for sweep in range(sweeps):
-                is_apart = (start + sweep * _GOLDEN) % 1 >= joint
+        is_live, doubts, x, y, joint = np.zeros(len(c.odds), np.bool_), 0, -1, -1, 0.0
+        for k in range(len(c.odds)):
+            a, b = np.int64(min(group[c.a[k]], group[c.b[k]])), np.int64(max(group[c.a[k]], group[c.b[k]]))
+            is_live[k] = a == x and b == y
+            if a != b and not is_live[k]:
+                between = _odds(c, a, b, judge, desk)
+                if between > _HOPELESS:
+                    is_live[k], doubts, x, y, joint = True, doubts + 1, a, b, 1 / (1 + np.exp(-between))
+        if doubts > 1:
+            samples = _sample(c, is_live, sweeps, judge, desk)
+        else:  # the one doubt has known odds, and evenly spread numbers keep them so
+            samples, start = np.empty((sweeps if doubts else 1, size), np.int32), _uniform(luck)
+            for sweep in range(len(samples)):
+                moved = x if (start + sweep * _GOLDEN) % 1 < joint else y
                 for record in range(size):
-                    samples[sweep, record] = group[record] * is_apart
+                    samples[sweep, record] = moved if group[record] == y else group[record]
         for k in range(len(c.odds)):
             if group[c.a[k]] != group[c.b[k]]:
-                probability[links.start + k] = _together(samples, c.a[k], c.b[k]) if cores > 2 else joint
+                probability[links.start + k] = _together(samples, c.a[k], c.b[k]) if doubts > 1 else joint * is_live[k]
         _agree(c, samples, probability[links], joinable[links], judge, desk)
         for record in range(size):
             entity[first + record] = first + group[record]
             for d in range(draws):
-                drawn[first + record, d] = first + samples[d * spacing, record]
+                drawn[first + record, d] = first + samples[d * spacing if doubts else 0, record]
     return entity, probability, drawn

@@ -1,0 +1,130 @@
+"""The outcome for two unequal values that the sieve let through."""
+
+import numpy as np
+
+from pipeline.compare import outcomes as o
+from pipeline.compare.bits_kernel import U, as_float
+from pipeline.compare.row_kernel import ALIAS, CONTENT, FACTS, IDENTITY, Records
+from pipeline.compare.scheme import Plan
+from pipeline.compare.sieve_kernel import LONG_CODE, byte, may_exceed, most_in_common, slack, sounds_alike
+from pipeline.compare.text_kernel import common_start, compare_words, jaro_winkler, one_edit_apart
+from pipeline.jit import inline, inner
+
+_LIKE_CODE = 0.85
+_DAYS_BEFORE = (0, 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334)
+
+
+@inner
+def _compare_dates(a: np.uint64, b: np.uint64) -> int:
+    """A date is its year, month and day in the bytes 2-3, 1 and 0, with zeros for unknown parts."""
+    year_a, month_a, day_a = np.int64(a >> U(16)), byte(a, 1), byte(a, 0)
+    year_b, month_b, day_b = np.int64(b >> U(16)), byte(b, 1), byte(b, 0)
+    years = abs(year_a - year_b)
+    known = (year_a * year_b > 0) + (month_a * month_b > 0) + (day_a * day_b > 0)
+    agree = (year_a == year_b > 0) + (month_a == month_b > 0) + (day_a == day_b > 0)
+    if known < 3:
+        if known == agree:
+            return (o.MISSING, o.FITS_ONE_PART, o.FITS_TWO_PARTS)[agree]
+        if year_a * year_b == 0:
+            return o.DIFFERENT
+        if month_a * month_b > 0 and abs((year_a - year_b) * 12 + month_a - month_b) == 1:
+            return o.WEEKS_APART
+    else:
+        if month_a == month_b and day_a == day_b:
+            return o.NEAR_YEAR if years <= 2 or years == 10 else o.OTHER_YEAR
+        days = abs((year_a - year_b) * 365 + _DAYS_BEFORE[month_a] - _DAYS_BEFORE[month_b] + day_a - day_b)
+        if years == 0 and (month_a == day_a == 1 or month_b == day_b == 1):
+            return o.FIRST_OF_YEAR
+        if days <= 3:
+            return o.DAYS_APART
+        if years == 0 and month_a == day_b and day_a == month_b:
+            return o.DAY_MONTH_SWAPPED
+        if years == 0 and agree == 2:
+            return o.OTHER_DAY if month_a == month_b else o.OTHER_MONTH
+        if days <= 31:
+            return o.WEEKS_APART
+    return o.SAME_YEAR if years == 0 else o.YEARS_APART if years <= 2 else o.DIFFERENT
+
+
+@inline
+def _is_listed(value: np.uint64, table: np.ndarray) -> bool:
+    """See `aliases.nickname_pairs`."""
+    slot = value >> U(48)
+    while table[slot] and table[slot] != value:
+        slot += U(1)
+    return table[slot] != 0
+
+
+@inline
+def compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b: np.uint64) -> int:
+    cells, text, comparator = records.cells, records.text, plan.comparator[f]
+    if comparator == o.DATE:
+        return _compare_dates(cells[f, CONTENT, a], cells[f, CONTENT, b])
+    if comparator == o.NUMBER:
+        steps = abs(as_float(cells[f, CONTENT, a]) - as_float(cells[f, CONTENT, b])) / plan.bounds[f, 3] - 1e-9
+        return o.DIFFERENT if steps > 10 else o.WITHIN_1 + (steps > 1) + (steps > 2) + (steps > 5)
+    if cells[f, IDENTITY, a] > cells[f, IDENTITY, b]:  # pairing words is not symmetric
+        a, b = b, a
+    facts_a, facts_b = cells[f, FACTS, a], cells[f, FACTS, b]
+    at_a, at_b = np.int64(records.start[f, a]), np.int64(records.start[f, b])
+    length_a, length_b = byte(facts_a, 3), byte(facts_b, 3)
+    shorter, longer, common = (
+        min(length_a, length_b),
+        max(length_a, length_b),
+        most_in_common(cells[f, CONTENT, a], facts_a, cells[f, CONTENT, b], facts_b),
+    )
+    if comparator == o.CODE:
+        if one_edit_apart(text, at_a, length_a, at_b, length_b):
+            return o.ONE_EDIT
+        is_long = longer >= LONG_CODE and common >= longer - 3
+        if is_long and jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions) > _LIKE_CODE:
+            return o.LIKE_CODE
+        return o.SAME_START if common_start(text, at_a, at_b, shorter) >= max(2, (longer + 1) // 2) else o.DIFFERENT
+    words = o.DIFFERENT
+    if comparator == o.NAME:
+        if shorter == 1 and text[U(at_a)] < o.FIRST_SYLLABLE:
+            return o.INITIAL if text[U(at_a)] == text[U(at_b)] else o.DIFFERENT
+        if (facts_a | facts_b) >> U(56):
+            words = compare_words(text, at_a, length_a, at_b, length_b, records.positions)
+            if words != o.DIFFERENT and words < o.WORDS_SHARED:
+                return words
+    similarity = 0.0
+    if may_exceed(common, facts_a, facts_b, slack(plan.bounds[f, 2 if words == o.DIFFERENT else 0])):
+        similarity = jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions)
+    if similarity > plan.bounds[f, 0]:
+        return o.VERY_CLOSE
+    if comparator == o.NAME:
+        if words != o.DIFFERENT:
+            return words
+        may_be_nickname = cells[f, ALIAS, a] & cells[f, ALIAS, b] & U(0xFFFFFFFF)
+        if may_be_nickname and _is_listed(cells[f, IDENTITY, a] ^ cells[f, IDENTITY, b], plan.nicknames):
+            return o.NICKNAME
+    if similarity > plan.bounds[f, 1]:
+        return o.CLOSE
+    if comparator == o.NAME and sounds_alike(facts_a, facts_b):
+        return o.SOUNDS_ALIKE
+    if similarity > plan.bounds[f, 2]:
+        return o.SIMILAR
+    if comparator != o.NAME:
+        return o.DIFFERENT
+    if common >= longer - 1 and one_edit_apart(text, at_a, length_a, at_b, length_b):  # Jaro is harsh on short names
+        return o.SIMILAR
+    return o.SAME_LETTER if byte(facts_a ^ facts_b, 5) == 0 else o.DIFFERENT
+
+
+@inline
+def are_swapped(records: Records, given: np.uint64, family: np.uint64, a: np.uint64, b: np.uint64) -> bool:
+    """Whether a's given name is b's family name, and their other two names are close or one is missing."""
+    cells = records.cells
+    if cells[given, IDENTITY, a] != cells[family, IDENTITY, b] or cells[given, IDENTITY, a] == 0:
+        return False
+    length_a, length_b = byte(cells[family, FACTS, a], 3), byte(cells[given, FACTS, b], 3)
+    if (
+        cells[given, IDENTITY, a] == cells[given, IDENTITY, b]
+        or cells[given, IDENTITY, a] == cells[family, IDENTITY, a]
+    ):
+        return False
+    if length_a == 0 or length_b == 0:
+        return True
+    at_a, at_b = np.int64(records.start[family, a]), np.int64(records.start[given, b])
+    return jaro_winkler(records.text, at_a, length_a, at_b, length_b, records.positions) > 0.8
