@@ -1,0 +1,146 @@
+"""Time everything that users call, on a small input and on one ten times larger.
+
+    python tests/benchmarks/interfaces.py ../shared [--only WORD...] [--records N]
+
+A command is timed whole, start-up included. A function is timed in this process, after a first call on a tiny input.
+Growth is the large input's time over the small one's: above 10, time grows faster than the job.
+"""
+
+import argparse
+import io
+import sys
+import tempfile
+import time
+from contextlib import redirect_stderr
+from pathlib import Path
+
+from interface_inputs import FORMATS, SHAPES, Inputs
+from measure import LINKCOUNT, chosen, heading, measure, row
+
+from flows.demo import demo
+from flows.estimate import estimate
+from flows.export import export
+from flows.init import init
+from flows.limits import names, simulate
+from flows.result import Result
+from flows.run import run
+from pipeline.evaluate import evaluate
+from pipeline.review.explain import explain
+from pipeline.review.session import Review
+
+MODELS = ["average", "Mt", "Mth-chao", "Mb", "bic", "sparse", "graphical", "latent-class"]
+NAMES = ["first_name", "last_name"]
+PAIR = ["census", "1", "health", "1"]
+
+COMMANDS = {
+    "run": lambda i: ["run", i.study, "--out", i.fresh()],
+    "run --no-prefect": lambda i: ["run", i.study, "--out", i.fresh(), "--no-prefect"],
+    "init": lambda i: ["init", *i.files("csv")],
+    "demo --no-prefect": lambda i: ["demo", "--out", i.fresh(), "--records", i.records, "--no-prefect"],
+    "evaluate": lambda i: ["evaluate", i.finished, i.truth],
+    "review --export": lambda i: ["review", i.finished, "--export", i.fresh(".xlsx")],
+    "explain": lambda i: ["explain", i.finished, *PAIR],
+    "estimate RUN": lambda i: ["estimate", i.finished],
+    "export": lambda i: ["export", i.finished, "--out", i.fresh()],
+    "limits names": lambda i: ["limits", "names", i.files("csv")[0], "--fields", *NAMES],
+    "simulate assignment": lambda i: ["simulate", "assignment", "--out", i.fresh(), "--entities", i.records // 10],
+}
+
+
+def run_here(study, out):
+    return run(study, out, prefect=False)
+
+
+# Each gives a function and its arguments, so that making the input is not timed.
+FUNCTIONS = {
+    "run()": lambda i: (run_here, i.study, i.fresh()),
+    "init()": lambda i: (init, i.files("csv")),
+    "demo()": lambda i: (lambda: demo(i.fresh(), records=i.records, prefect=False),),
+    "evaluate()": lambda i: (evaluate, i.finished, i.truth),
+    "Review().export()": lambda i: (lambda folder: Review(folder).export(i.fresh(".xlsx"), 100), i.finished),
+    "explain()": lambda i: (explain, i.finished, *PAIR),
+    "estimate(run)": lambda i: (estimate, i.finished),
+    "export(), csv": lambda i: (export, i.finished, i.fresh()),
+    "export(), xlsx": lambda i: (lambda folder: export(folder, i.fresh(), file_format="xlsx"), i.finished),
+    "Result().merged()": lambda i: (lambda folder: Result(folder).merged(), i.finished),
+    "report, in a run": lambda i: (i.report, i.finished),
+    "limits.names()": lambda i: (names, i.files("csv")[0], NAMES),
+    "simulate()": lambda i: (lambda: simulate("assignment", i.fresh(), entities=i.records // 10),),
+    **{f"run(), bare {form}": lambda i, form=form: (run_here, i.files(form), i.fresh()) for form in FORMATS},
+    "run(), bare frames": lambda i: (run_here, i.frames, i.fresh()),
+    **{f"run(), {shape}": lambda i, shape=shape: (run_here, i.shaped(shape), i.fresh()) for shape in SHAPES},
+    **{f"estimate(), {model}": lambda i, model=model: (estimate, i.table(4), model) for model in MODELS},
+    "estimate(), chapman": lambda i: (estimate, i.table(2), "chapman"),
+    "estimate(), 10 lists": lambda i: (estimate, i.table(10)),
+    "estimate(), 100 and 1,000 strata": lambda i: (estimate, i.table(3, i.strata), None, "district"),
+}
+
+
+def time_function(function, *arguments):
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def quickest(*command):
+    return min(measure(*command).seconds for _ in range(3))
+
+
+def against_import(arguments, most):
+    ours, peer = quickest(LINKCOUNT, *arguments), quickest(sys.executable, "-c", "import scipy.stats")
+    return f"{ours:.2f} s: {ours / peer:.2f} times `import scipy.stats`", f"{most} times"
+
+
+def compiling(inputs):
+    first, second = (
+        measure(LINKCOUNT, *COMMANDS["run --no-prefect"](inputs), NUMBA_CACHE_DIR=str(inputs.folder / "compiled"))
+        for _ in range(2)
+    )
+    says = "says" if "Compiling" in first.err else "does not say"
+    return f"adds {first.seconds - second.seconds:.1f} s, and {says} that it compiles", "30 s"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("shared", type=Path, help="the folder that holds tools/ and data/")
+    parser.add_argument("--records", type=int, default=2000, help="in the small input")
+    parser.add_argument("--seed", type=int, default=101, help="of the generated inputs")
+    parser.add_argument("--only", nargs="+", default=[], metavar="WORD", help="the rows whose name holds one of these")
+    options = parser.parse_args()
+    kosovo = options.shared / "data/capture_tables/tables/kosovo.csv"
+    with tempfile.TemporaryDirectory() as scratch, redirect_stderr(io.StringIO()):
+        tiny, *sizes = (
+            Inputs(Path(scratch, name), records, strata, options.seed)
+            for name, records, strata in [
+                ("tiny", 100, 2),
+                ("small", options.records, 100),
+                ("large", 10 * options.records, 1000),
+            ]
+        )
+        commands = {f"linkcount {name}": arguments for name, arguments in COMMANDS.items()}
+        targets = {
+            "linkcount --help": lambda: against_import(["--help"], 0.5),
+            "linkcount estimate, Kosovo": lambda: against_import(["estimate", kosovo], 3),
+            "first run, which compiles": lambda: compiling(tiny),
+        }
+        wanted = chosen([*commands, *FUNCTIONS, *targets], options.only)
+        measure(LINKCOUNT, *COMMANDS["run" if "linkcount run" in wanted else "run --no-prefect"](tiny))
+        if set(wanted) - set(targets):
+            heading("Call", *(f"{inputs.records:,} records" for inputs in sizes), "Growth", "Peak memory")
+        for name in (name for name in wanted if name not in targets):
+            if name in commands:
+                runs = [measure(LINKCOUNT, *commands[name](inputs)) for inputs in sizes]
+                small, large = (one.seconds for one in runs)
+                memory = " and ".join(f"{one.peak / 1e6:.0f}" for one in runs) + " MB"
+            else:
+                _, small, large = (time_function(*FUNCTIONS[name](inputs)) for inputs in (tiny, *sizes))
+                memory = ""
+            row(name, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}", memory)
+        if set(wanted) & set(targets):
+            heading("Call", "Measured", "Target")
+        for name in (name for name in wanted if name in targets):
+            row(name, *targets[name]())
+
+
+if __name__ == "__main__":
+    main()
