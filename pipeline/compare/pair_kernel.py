@@ -28,10 +28,11 @@ def _sieve(comparator: int, cells: np.ndarray, plan: Plan, f: np.uint64, batch: 
         a, first_b = U(batch[FIRST, start]), U(batch[SECOND, start])
         identity, value = cells[f, IDENTITY, a], (cells[f, CONTENT, a], cells[f, ALIAS, a], cells[f, FACTS, a])
         same = np.int32(plan.level_of[f, o.SAME, value[2] & U(0xFF)])
+        if_alike = same_letter if byte(value[2], 5) < 0x80 else np.int32(_UNSETTLED)  # past ASCII, letters share bytes
         for step in range(U(batch[_RUNS, U(run + 1)]) - start):
             b = first_b + step
             other = (cells[f, CONTENT, b], cells[f, ALIAS, b], cells[f, FACTS, b])
-            level = same_letter if (comparator == o.NAME) & (byte(value[2] ^ other[2], 5) == 0) else different
+            level = if_alike if (comparator == o.NAME) & (byte(value[2] ^ other[2], 5) == 0) else different
             level = np.int32(_UNSETTLED) if may_resemble(comparator, value, other, room) else level
             level = same if cells[f, IDENTITY, b] == identity else level
             batch[_LEVELS, start + step] = level if (cells[f, IDENTITY, b] != 0) & (identity != 0) else np.int32(0)

@@ -143,7 +143,9 @@ def unpack(
                         beyond += U(twice & bit != 0)
                         twice |= once & bit
                         once |= bit
-                        first_eight |= U((letter & 0xFF) * (end - first < 8)) << U(8 * (end - first) & 63)
+                        first_eight |= U(min(letter, 0x80 | letter & 0x7F) * (end - first < 8)) << U(
+                            8 * (end - first) & 63
+                        )
                         spaces += letter == SPACE
                         text[U(end)] = letter
                         end += 1

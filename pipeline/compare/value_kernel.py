@@ -82,7 +82,7 @@ def compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b:
         return o.SAME_START if common_start(text, at_a, at_b, shorter) >= max(2, (longer + 1) // 2) else o.DIFFERENT
     words = o.DIFFERENT
     if comparator == o.NAME:
-        if shorter == 1 and text[U(at_a)] < o.FIRST_SYLLABLE:
+        if shorter == 1 and text[U(at_a if length_a == 1 else at_b)] < o.FIRST_SYLLABLE:
             return o.INITIAL if text[U(at_a)] == text[U(at_b)] else o.DIFFERENT
         if (facts_a | facts_b) >> U(56):
             words = compare_words(text, at_a, length_a, at_b, length_b, records.positions)
@@ -109,7 +109,7 @@ def compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b:
         return o.DIFFERENT
     if common >= longer - 1 and one_edit_apart(text, at_a, length_a, at_b, length_b):  # Jaro is harsh on short names
         return o.SIMILAR
-    return o.SAME_LETTER if byte(facts_a ^ facts_b, 5) == 0 else o.DIFFERENT
+    return o.SAME_LETTER if text[U(at_a)] == text[U(at_b)] else o.DIFFERENT
 
 
 @inline

@@ -73,6 +73,8 @@ class Drawer:
     @staticmethod
     def of(model: Model, counts: Counts, sizes: dict[int, int], seed: int) -> "Drawer":
         """Make about `sizes[class]` draws of each class. Fields are missing as often as in the pairs of `counts`."""
+        if not len(counts):  # a lone record is in no pair
+            counts = Counts(np.zeros((1, model.structure.scheme.width), np.uint8), np.ones(1), np.ones(1))
         random, groups = np.random.default_rng([seed, *sizes.values()]), counts.patterns[:, 0]
         present = np.unique(groups)
         rows, classes, share = [], [], []
@@ -111,18 +113,24 @@ def rare_classes(structure: Structure, match_draws: int) -> dict[int, int]:
     return dict.fromkeys(range(1, structure.first_match), 1000) | match_classes(structure, match_draws)
 
 
-def hidden_sums(model: Model, drawer: Drawer, visible: Visible, layout: Model) -> Sums:
-    """What the model expects of the pairs of the rare classes that cannot be seen, tallied in the cells of `layout`."""
+def _draw_hidden(model: Model, drawer: Drawer, visible: Visible) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Drawn patterns, and by [pattern, class] the pairs that each stands for: all of them, and those out of sight."""
     structure = model.structure
     patterns, pairs = drawer.draw(model)
     seen = seen_share(structure, model.classify(patterns)[1], visible.mark(patterns, structure.scheme))
-    mass, own = np.zeros_like(seen), (np.arange(len(patterns)), drawer.classes)
-    mass[own] = pairs
-    hidden = Sums.of(layout, patterns, mass * (1 - seen), np.ones(len(pairs)))
+    mass = np.zeros_like(seen)
+    mass[np.arange(len(patterns)), drawer.classes] = pairs
+    return patterns, mass, mass * (1 - seen)
+
+
+def hidden_sums(model: Model, drawer: Drawer, visible: Visible, layout: Model) -> Sums:
+    """What the model expects of the pairs of the rare classes that cannot be seen, tallied in the cells of `layout`."""
+    structure, (patterns, mass, unseen) = model.structure, _draw_hidden(model, drawer, visible)
+    hidden = Sums.of(layout, patterns, unseen, np.ones(len(mass)))
     if layout is not model:
         return hidden
     # The draws only say what share of a cell is hidden: their luck in hitting it would add up over the rounds.
-    drawn, overall = Sums.of(model, patterns, mass, np.ones(len(pairs))), hidden.totals.sum(axis=0)
+    drawn, overall = Sums.of(model, patterns, mass, np.ones(len(mass))), hidden.totals.sum(axis=0)
     overall /= drawn.totals.sum(axis=0) + _TRACE
     for side, f in np.ndindex(2, len(structure.scheme.comparisons)):
         tables = (
@@ -157,6 +165,14 @@ def blank_model(structure: Structure, like: Model) -> Model:
     )
 
 
+def _restructured(model: Model, counts: Counts, mass: np.ndarray, drawer: Drawer, visible: Visible) -> Model:
+    """The hidden pairs count too: among the seen alone, any two fields that the rules use would seem to depend."""
+    patterns, _, hidden = _draw_hidden(model, drawer, visible)
+    ones = np.ones(len(patterns))
+    whole = Counts.join([counts, Counts(patterns, ones, ones)])
+    return blank_model(find_dependence(model, whole, np.vstack([mass, hidden])), model)
+
+
 def fit(
     model: Model,
     counts: Counts,
@@ -174,7 +190,7 @@ def fit(
     earlier, last = deque([np.zeros(len(counts))], _SPAN), None
     for number in range(rounds):
         mass = seen_mass(model, counts, marks)
-        layout = blank_model(find_dependence(model, counts, mass), model) if number in restructure_at else model
+        layout = _restructured(model, counts, mass, drawer, visible) if number in restructure_at else model
         sums = Sums.of(layout, counts.patterns, mass, unit) + hidden_sums(model, drawer, visible, layout)
         sums = labels.correct(sums, model, layout) if labels else sums
         ahead = sums.beyond(last, momentum) if last and number not in restructure_at else sums

@@ -15,6 +15,7 @@ _MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the per
 _LEAST_UNLIKE = 0.4  # of the guess; or relatives would take all such matches for good
 _GROSS = 0.12  # for each slight mistake
 _MOST_CARELESS = 10.0  # times the odds of a mistake
+_MISSPELT, _MANY_MATCHES = 0.3, 100  # the first is a share of the likelihood ratio of equal names
 _PRIOR_MATCHES = 5.0
 _OTHER_SEX = 0.8  # times as often as strangers, at least
 _MOST_UNSHARED = (0.5, 0.25)  # for relatives and for look-alikes
@@ -191,6 +192,19 @@ def _lean(structure: Structure, sums: Sums) -> np.ndarray:
     return np.log(np.column_stack([(1 - careless) / (1 - careful), careless / careful]))
 
 
+def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float) -> None:
+    """Only many matches may show that a misspelt name says as much as the rarest equal one."""
+    comparison = structure.scheme.comparisons[f]
+    if comparison.comparator != o.NAME:
+        return
+    m = structure.table(p, MATCH, f)[:, :, 1:, structure.side(MATCH)]
+    u = structure.table(p, NON_MATCH, f)[:, :, 1:, :1].mean(axis=(0, 1))
+    misspelt = np.isin([level.outcomes[0] for level in comparison.levels[1:]], (o.VERY_CLOSE, o.CLOSE, o.SIMILAR))
+    best = (m / u)[:, :, comparison.grades[1:] == o.EQUAL].max(axis=(0, 1, 2))
+    m[:, :, misspelt] = np.minimum(m[:, :, misspelt], _MISSPELT * (1 + matches / _MANY_MATCHES) * best * u[misspelt])
+    m /= m.sum(axis=2, keepdims=True)
+
+
 def maximise(structure: Structure, sums: Sums) -> Model:
     p, tilt = np.ones((structure.cells, len(structure.classes))), np.ones((structure.cells, len(sums.totals)))
     by_group = np.ascontiguousarray(np.moveaxis(sums.by_group, 0, 1))
@@ -200,4 +214,5 @@ def maximise(structure: Structure, sums: Sums) -> Model:
             structure.table(p, side, f)[cells] = estimate(structure, f, structure.table(sums.by_cell, side, f)[cells])
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
         structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
+        _keep_below_same(structure, f, p, sums.totals[:, structure.side(MATCH)].sum())
     return Model(structure, p, tilt, _class_sizes(structure, sums.totals), _lean(structure, sums))

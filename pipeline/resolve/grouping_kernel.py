@@ -18,6 +18,7 @@ SURE = 8.0  # log odds beyond which a link is not sampled
 FORCED = 1e6  # the odds of a reviewer's "same"; "different" has their negative
 FORBIDDEN = -1e3  # odds below this break a rule, and are not just small
 _BURN_IN = 3
+_BEST_RIVALS, _CROSSABLE = 3, 3.0  # weaker links come apart by single moves
 _SLACK = 3.0  # a group's odds seldom pass those of its best link by more
 _RARE = 7.0  # Gumbel noise passes this once in a thousand times
 _HOPELESS = -6.0  # cores with lesser odds are not sampled
@@ -84,12 +85,12 @@ def _name(following: np.ndarray, start: int, names: np.ndarray) -> None:
 
 @inner
 def _weld(c: Component, rival: np.ndarray, judge: Judge, desk: Desk) -> None:
-    """Make cores of the links that are sure, and that much surer than any rival of their records."""
+    """Make cores of the links that are sure, and that much surer than their records' best rivals together."""
     for record in range(len(c.group)):
         c.following[record] = c.group[record] = record
     for k in range(len(c.odds)):
         a, b = c.a[k], c.b[k]
-        if c.group[a] != c.group[b] and c.odds[k] >= SURE + max(rival[a], rival[b]):
+        if c.group[a] != c.group[b] and c.odds[k] >= SURE + rival[a] + rival[b]:
             alone = c.following[a] == a and c.following[b] == b
             if alone or c.odds[k] >= FORCED or _odds(c, a, b, judge, desk) >= SURE:
                 _splice(c.following, a, b)
@@ -155,6 +156,32 @@ def _move(
     _splice(c.following, core, chosen)
 
 
+@inline
+def _are_a_pair(following: np.ndarray, head: np.ndarray, x: int, y: int) -> bool:
+    return following[x] == head[y] and following[y] == head[x]
+
+
+@inner
+def _cross(c: Component, head: np.ndarray, x: int, y: int, for_x: int, for_y: int, judge: Judge, desk: Desk) -> None:
+    """Try to turn the pair of cores x and y into two pairs, with the lone cores `for_x` and `for_y`, or back again."""
+    following = c.following
+    if for_x == y or for_y == x or for_x == for_y:
+        return
+    are_alone = following[for_x] == head[for_x] and following[for_y] == head[for_y]
+    was_one = are_alone and _are_a_pair(following, head, x, y)
+    if was_one or (_are_a_pair(following, head, x, for_x) and _are_a_pair(following, head, y, for_y)):
+        for core in (x, y, for_x, for_y):
+            following[core] = head[core]
+        gain = 0.0
+        for one, other, sign in ((x, for_x, 1), (y, for_y, 1), (x, y, -1)):
+            gain += sign * _odds(c, one, other, judge, desk)
+        if _uniform(c.luck) * (1 + np.exp(min(-gain, 600.0))) < 1:
+            _splice(following, x, for_x)
+            _splice(following, y, for_y)
+        else:
+            _splice(following, x, y)
+
+
 @kernel
 def _sample(c: Component, is_live: np.ndarray, sweeps: int, judge: Judge, desk: Desk) -> np.ndarray:
     """Return [sweep, record]: the name of its group. The records are left in their cores."""
@@ -186,6 +213,12 @@ def _sample(c: Component, is_live: np.ndarray, sweeps: int, judge: Judge, desk: 
             if starts[core + 1] > starts[core]:
                 own = slice(starts[core], starts[core + 1])
                 _move(c, core, head, near[own], links[own], seen, judge, desk)
+        for k in range(len(c.odds)):  # single moves cannot give up a strong link for two that are nearly as strong
+            x, y = np.int64(c.group[c.a[k]]), np.int64(c.group[c.b[k]])
+            if is_live[k] and c.odds[k] > _CROSSABLE:
+                for_x = near[starts[x] + int(_uniform(c.luck) * min(starts[x + 1] - starts[x], _BEST_RIVALS))]
+                for_y = near[starts[y] + int(_uniform(c.luck) * min(starts[y + 1] - starts[y], _BEST_RIVALS))]
+                _cross(c, head, x, y, for_x, for_y, judge, desk)
         names = samples[max(sweep, 0)]
         for record in range(size):
             names[record] = -1

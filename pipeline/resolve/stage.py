@@ -36,7 +36,7 @@ from pipeline.study import Study
 from pipeline.work import Work
 
 DRAWS = 32
-_PRIOR_ROUNDS, _PRIOR_DRAWS = 2, 3
+_PRIOR_ROUNDS, _PRIOR_DRAWS = 2, 4  # a mean of four is exact, so its sum does not depend on the buckets
 _ALWAYS_KEPT = -2.0  # log odds
 _UNLIKELY_LINKS = 50_000  # kept below those odds, or one for each record if that is more
 _BYTES_PER_RECORD = 100  # beside its packed row
