@@ -12,7 +12,7 @@ from pipeline.synthetic.lists import write_lists
 
 HOME = ["12", "Quarry Lane", "Norbury", "40417"]
 ELSEWHERE = ["903", "Heron Walk", "Port Ansel", "77120"]
-# Invented people, planted among generated ones. The survey is free of duplicates.
+# Invented people, planted among generated ones. The tax list is free of duplicates.
 PLANTED = {
     "census": {
         "007": ["Mira", "Brelk", "F", "1990-04-12", *HOME],
@@ -22,10 +22,10 @@ PLANTED = {
     },
     "health": {
         "twin": ["Mirra", "Brelk", "F", "1990-04-12", *HOME],
-        "vague": ["M", "Brelk", "F", "1990-04-12", *HOME],
         "wed": ["Karen", "Quillfeather", "F", "1975-11-10", *ELSEWHERE],
     },
     "tax": {
+        "vague": ["M", "Brelk", "F", "1990-04-12", *HOME],
         "1E5": ["=Ilka\x1b[2J[bold]", "Dovrin", "F", "1971-09-03", "45", "Tanner Street", "Lowell", "52210"],
         "0012": ["=Ilka\x1b[2J[bold]", "Dovrin", "F", "1971-09-03", "46", "Tanner Street", "Lowell", "52210"],
     },

@@ -16,13 +16,13 @@ from pipeline.storage import Folder
 
 def test_twins_part_and_a_woman_under_two_surnames_is_joined(town, out):
     before = town.entities(out)
-    assert before["census 007"] == before["health twin"] == before["health vague"]
+    assert before["census 007"] == before["health twin"] == before["tax vague"]
     assert before["census woman"] != before["health wed"]
     rows = ["census 007 health twin different", "health wed census woman same", "census woman health wed yes"]
     summary = town.run_decided(out, rows)
     after = town.entities(out)
     assert after["census 007"] != after["health twin"], "the vague record must not bridge them"
-    assert after["health vague"] in (after["census 007"], after["health twin"])
+    assert after["tax vague"] in (after["census 007"], after["health twin"])
     assert after["census woman"] == after["health wed"]
     assert summary["decisions"] == {"same": 1, "different": 1, "gone": 0}
     assert summary["reused"] == ["prepare", "pilot", "block", "compare"]
