@@ -27,12 +27,12 @@ class Measured:
 
 
 def _resident(process):
-    total = 0
+    sizes = {}
     with suppress(psutil.Error):
         for member in [process, *process.children(recursive=True)]:
             with suppress(psutil.Error):
-                total += member.memory_info().rss
-    return total
+                sizes[member.pid] = member.memory_info().rss
+    return sizes
 
 
 def measure(*command, **environment):
@@ -40,8 +40,12 @@ def measure(*command, **environment):
     command, sizes, ended = list(map(str, command)), [0], threading.Event()
 
     def watch():
+        before = {child.pid: 0}
         while not ended.wait(POLL_SECONDS):
-            sizes.append(_resident(child))
+            now = _resident(child)
+            # A process counts from its second look: just after its fork, it shows all of its parent's memory.
+            sizes.append(sum(size for pid, size in now.items() if pid in before))
+            before = now
 
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     environment = os.environ | {"PREFECT_HOME": _HISTORY.name} | environment

@@ -23,6 +23,7 @@ from measure import LINKCOUNT, heading, make_lists, measure, row, score
 
 from pipeline.compare import scan_kernel
 from pipeline.compare import stage as compare
+from pipeline.evaluate import evaluate
 from pipeline.run_folder import stage_folders
 from pipeline.storage import Folder
 from pipeline.study import load_study
@@ -99,10 +100,10 @@ def placeholder(bench):
     pq.write_table(truth.filter(holds_placeholder(truth["rec_id"])), spoilt / "holders.parquet")
     bench.report(lists, "`run`", usual := bench.run(lists / "study.toml"))
     ours = bench.run(spoilt / "study.toml")
-    holders = score(bench.options.shared, bench.out, spoilt / "holders.parquet")
+    holders = evaluate(bench.out, spoilt / "holders.parquet")
     remark = (
-        f"{ours.seconds / usual.seconds:.2f} times the row above (target 2); the {holders['entities_true']:,} people "
-        f"who hold it are in {holders['entities']:,} entities"
+        f"{ours.seconds / usual.seconds:.2f} times the row above (target 2); its {holders['records_labelled']:,} holders "
+        f"form {holders['pairs_linked'] - holders['pairs_right']:,} false pairs"
     )
     bench.report(spoilt, "`run`, a tenth with a placeholder", ours, remark)
 
