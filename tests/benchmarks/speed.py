@@ -102,8 +102,8 @@ def placeholder(bench):
     ours = bench.run(spoilt / "study.toml")
     holders = evaluate(bench.out, spoilt / "holders.parquet")
     remark = (
-        f"{ours.seconds / usual.seconds:.2f} times the row above (target 2); its {holders['records_labelled']:,} holders "
-        f"form {holders['pairs_linked'] - holders['pairs_right']:,} false pairs"
+        f"{ours.seconds / usual.seconds:.2f} times the row above (target 2); its {holders['records_labelled']:,} "
+        f"holders form {holders['pairs_linked'] - holders['pairs_right']:,} false pairs"
     )
     bench.report(spoilt, "`run`, a tenth with a placeholder", ours, remark)
 

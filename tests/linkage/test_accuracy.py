@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.resolve.stage import Resolved
+from pipeline.resolve.errors import Resolved
 from pipeline.study import load_study
 from tests.linkage.rig import Run, generated
 
@@ -74,7 +74,7 @@ def rewrite(study, change):
 def test_a_placeholder_links_no_one(tmp_path, records):
     """Its holders may still be mistaken for others of their household, as they would be with those fields blank."""
 
-    def false_pairs(folder, *values):
+    def people_merged(folder, *values):
         def hide(table):
             is_hidden = pc.ends_with(table["rec_id"], "0")
             columns = dict(zip(table.column_names, table.columns, strict=True))
@@ -85,12 +85,13 @@ def test_a_placeholder_links_no_one(tmp_path, records):
         study, truth = generated(folder, records=records, seed=14)
         rewrite(study, hide)
         run = Run(study, folder / "run").until("resolve")
-        scores = run.scores({record: person for record, person in truth.items() if record[1].endswith("0")})
-        return scores["pairs_linked"] - scores["pairs_right"], max(Counter(run.entities().values()).values())
+        entities = run.entities()
+        held = {(entities[record], person) for record, person in truth.items() if record[1].endswith("0")}
+        return len(held) - len(dict(held)), max(Counter(entities.values()).values())
 
-    false, largest = false_pairs(tmp_path / "placeholder", "John", "Doe", "1900-01-01")
-    if_blank, _ = false_pairs(tmp_path / "blank", None, None, None)
-    assert false <= if_blank + 1
+    merged, largest = people_merged(tmp_path / "placeholder", "John", "Doe", "1900-01-01")
+    if_blank, _ = people_merged(tmp_path / "blank", None, None, None)
+    assert merged <= if_blank + 1
     assert largest <= 7
 
 

@@ -14,6 +14,7 @@ from pipeline.prepare.prepared import Part
 from pipeline.resolve.bucket import Bucket
 from pipeline.resolve.components import Dealer
 from pipeline.resolve.prior import pair_odds
+from pipeline.resolve.resolver import DRAWS
 from pipeline.storage import Folder
 from tests.linkage.rig import PERSON, Run, generated, strangers, study_of
 
@@ -44,7 +45,7 @@ def test_an_oversize_chain_is_cut_at_its_weakest_links_in_any_order(tmp_path):
         ends = place[a[order]], place[a[order] + 1]
         deal = dealer(tmp_path / str(seed), uid[np.argsort(place)], *ends, odds[order], 1 + 3 * seed, largest=100)
         dealt = deal(None)
-        assert (dealt.oversize, dealt.cut) == (2000, 39)
+        assert (dealt.oversize, dealt.cut, dealt.cut_matches) == pytest.approx((2000, 0, 39 / (1 + np.exp(3))))
         assert components(deal)[place].tolist() == expected.tolist()
 
 
@@ -95,7 +96,7 @@ def exact_and_sampled(study, out, monkeypatch):
     Run(study, out).until("resolve")
     bucket, judge, *_ = calls[-1]
     bucket = without_weak_links(bucket, judge)
-    sampled = group(bucket, judge, -np.inf, 100, 100, 0).probability
+    sampled = group(bucket, judge, -np.inf, 1, 10_000, 0).probability
     log_odds = bucket.links["weight"].to_numpy() + pair_odds(judge.prior)[0, 1]
     by_component, found = defaultdict(list), []
     for number, (a, b) in enumerate(bucket.ends.T.tolist()):
@@ -152,4 +153,5 @@ def test_equal_rivals_share_the_probability_and_count_among_the_errors(tmp_path)
     assert [row["probability"] for row in rivals] == pytest.approx([0.5, 0.5], abs=0.1)
     assert ("a0", "b0", "b1") not in run.groups()
     rates = run.summary["linkage"]
-    assert (rates["false_match_rate"] + rates["missed_match_rate"]) * rates["linked_pairs"] > 0.7
+    mistakes = (rates["false_match_rate"] + rates["missed_match_rate"]) * rates["linked_pairs"]
+    assert mistakes == pytest.approx(1, abs=3 / np.sqrt(DRAWS))  # three standard errors

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.resolve.stage import Resolved
+from pipeline.resolve.errors import Resolved
 from pipeline.tabulate.correct import INVISIBLE, correct
 from pipeline.tabulate.make_ups import BITS, MakeUps
 from tests.linkage.rig import PERSON, Run, generated, plain_scheme, strangers, study_of
