@@ -84,7 +84,7 @@ def choose_rules(
     """`keys` gives the keys of the sampled records."""
     scheme = model.structure.scheme
     records, everyone = sum(scheme.records), scheme.pairs().sum()
-    budget = max(per_record * records, _LEAST_BUDGET)
+    budget = max(per_record * records, _LEAST_BUDGET / scheme.pair_cost)
     if everyone <= budget / 2:
         return [()]
     scale = everyone / pairs_in(len(keys(())))

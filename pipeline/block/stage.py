@@ -129,9 +129,9 @@ def _summarise(work: Work, rules: list[Rule], prices: list[tuple[Price, ...]], s
         )
         if skipped:
             work.warnings.append(
-                f"The rule {spell(rule, scheme)} skipped {sum(len(price.skipped) for price in by_bucket):,} block(s) of "
-                f"{skipped:,} pairs, over `max_block_pairs`; see {_KEYS_FILE}. Their matches count as missed unless "
-                "another rule offers them."
+                f"The rule {spell(rule, scheme)} skipped {sum(len(price.skipped) for price in by_bucket):,} "
+                f"block(s) of {skipped:,} pairs, over `max_block_pairs`; see {_KEYS_FILE}. "
+                "Their matches count as missed unless another rule offers them."
             )
     work.folder.write_json("summary.json", {"blocking": {"chosen": not work.study.blocking.rules, "rules": described}})
     work.folder.write_json("study.json", {"blocking": {"rules": [rule["rule"] for rule in described]}})

@@ -8,15 +8,16 @@ from numba.extending import intrinsic
 
 from pipeline.jit import inline
 
-U = np.uint64  # Numba makes a float of a signed and an unsigned integer, so constants are cast
+_intrinsic: Any = intrinsic  # callers do not pass the context, which the declared type would demand
+U: Any = np.uint64  # Numba makes a float of a signed and an unsigned integer, so constants are cast
 
 
-@intrinsic
+@_intrinsic
 def count_bits(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@intrinsic
+@_intrinsic
 def as_float(context: Any, word: Any) -> Any:
     def cast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(types.float64))

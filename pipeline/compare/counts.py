@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 
-def mix(state: np.ndarray, words: np.ndarray) -> np.ndarray:
+def mix(state: np.ndarray, words: np.ndarray | np.uint64) -> np.ndarray:
     """Fold 64-bit words into their hashes so far."""
     state = (state ^ words) * np.uint64(0x9E3779B97F4A7C15)
     state ^= state >> np.uint64(29)

@@ -129,7 +129,7 @@ def unpack(
                         content |= U(rows[U(at + k)]) << U(8 * k % 64)
                 else:
                     once = twice = beyond = first_eight = U(0)
-                    letter = awaited = spaces = 0
+                    letter = awaited = spaces = np.int64(0)
                     for k in range(length):  # one loop for all, since each loop's end costs a mispredicted branch
                         unit = np.int64(rows[U(at + k)])
                         state = (state ^ U(unit)) * U(_PRIME)

@@ -70,6 +70,11 @@ class Scheme(BaseModel):
         return (len(self.comparisons) + 8) // 8 * 8
 
     @property
+    def pair_cost(self) -> float:
+        """Roughly how much dearer a pair is than with eight fields: each further one makes more patterns distinct."""
+        return min(2 ** (max(len(self.comparisons) - 8, 0) / 4), 32.0)
+
+    @property
     def list_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         first, second = np.triu_indices(len(self.lists))
         return first, second

@@ -15,7 +15,7 @@ Value = tuple[np.uint64, np.uint64, np.uint64]  # its CONTENT, ALIAS and FACTS; 
 
 @inline
 def byte(word: np.uint64, at: int) -> int:
-    return np.int64(word >> U(8 * at) & U(0xFF))
+    return int(np.int64(word >> U(8 * at) & U(0xFF)))
 
 
 @inline

@@ -18,9 +18,9 @@ from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.work import Work
 
-_PAIRS_PER_TASK = 40_000_000
-_LEAST_PAIRS_PER_TASK = 1_000_000
-_PAIRS_PER_PARTITION = 2**27  # of the counts, at eight fields; each further field makes more patterns distinct
+_PAIRS_PER_TASK, _ROOMY_TASK = 40_000_000, 2**29  # a task with fewer bytes than that takes fewer pairs
+_LEAST_PAIRS_PER_TASK = 500_000
+_PAIRS_PER_PARTITION = 2**27  # of the counts
 
 
 class Compared(BaseModel):
@@ -61,10 +61,9 @@ def compare_blocks(work: Work, model: Model) -> int:
     blocks, scheme = Blocks.read(work.stages["block"]), model.structure.scheme
     work.map(partial(_send_part, work.stages["block"], work.scratch, blocks), range(blocks.parts), "shuffle")
     total = sum(map(sum, blocks.pairs))
-    density = 2 ** (max(len(scheme.fields) - 8, 0) / 4)
     # Partitions follow from the data alone, so that sums over them do not depend on the cluster.
-    partitions = 1 + int(total / max(_PAIRS_PER_PARTITION / density, 2**21))
-    most = min(max(_PAIRS_PER_TASK / density, work.task_bytes / (8 * scheme.width + 128)), total / (2 * work.workers))
+    partitions = 1 + int(total / max(_PAIRS_PER_PARTITION / scheme.pair_cost, 2**21))
+    most = min(_PAIRS_PER_TASK / scheme.pair_cost * min(work.task_bytes / _ROOMY_TASK, 1), total / (2 * work.workers))
     tiles = []
     for (rule, bucket), pairs in np.ndenumerate(np.array(blocks.pairs)):
         count = int(np.ceil(pairs / max(most, _LEAST_PAIRS_PER_TASK)))

@@ -3,8 +3,6 @@
 from functools import partial, reduce
 from operator import add
 
-import numpy as np
-
 from pipeline.block.rules import Rule, offered
 from pipeline.compare.counts import Counts
 from pipeline.compare.scheme import Scheme
@@ -18,17 +16,18 @@ from pipeline.pilot.stage import Pilot
 from pipeline.storage import Folder
 from pipeline.work import Work
 
-_COUNTED_ROWS, _SAMPLED_ROWS = 40_000, 15_000  # the rounds run on this many rows, whatever the input's size
+_COUNTED_ROWS, _SAMPLED_ROWS = 28_000, 10_000  # the rounds run on this many rows, whatever the input's size
 _SHOWN_BY_SAMPLE = 5 * SAMPLE
-_ROUNDS = 80
-_LAST_DRAWS = 100_000
+_FIRST_CUT = 10  # times as many rows are weighed to choose them
+_ROUNDS = 60
+_LAST_DRAWS = 50_000
 
 
 def fit_all_pairs(work: Work, rules: list[Rule], labels: Labels | None = None) -> em.Fit:
     """Settle on a bounded stand-in for the counts, then make a last round over all of them."""
     folder, pilot = work.stages["compare"], Pilot.read(work.stages["pilot"])
     scheme, partitions = pilot.model.structure.scheme, Compared.read(folder).partitions
-    thin = partial(_thin, folder, scheme, rules, _COUNTED_ROWS // partitions + 1, work.seed)
+    thin = partial(_thin, folder, pilot.model, rules, _COUNTED_ROWS // partitions + 1, work.seed)
     sampled = pilot.counts.where(~offered(pilot.counts.patterns, rules, scheme))
     counts = Counts.join(
         [
@@ -53,8 +52,9 @@ def _counted(folder: Folder, scheme: Scheme, rules: list[Rule], partition: int) 
     return counts.where(offered(counts.patterns, rules, scheme))
 
 
-def _thin(folder: Folder, scheme: Scheme, rules: list[Rule], rows: int, seed: int, partition: int) -> Counts:
-    return _counted(folder, scheme, rules, partition).thinned(rows, seed)
+def _thin(folder: Folder, model: Model, rules: list[Rule], rows: int, seed: int, partition: int) -> Counts:
+    counts = _counted(folder, model.structure.scheme, rules, partition).thinned(_FIRST_CUT * rows, seed + 1)
+    return em.thin_sample(counts, model, rows, seed)
 
 
 def _expect(model: Model, counts: Counts, visible: em.Visible) -> Sums:

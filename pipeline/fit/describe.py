@@ -75,8 +75,8 @@ def doubts(fit: Fit) -> list[str]:
     model, scheme, found = fit.model, fit.model.structure.scheme, []
     if not fit.converged:
         found.append(
-            f"The linkage model ran out of rounds before it settled: {fit.history[-1]:.2%} of the doubtful matches still "
-            "changed in the last one. Its error rates are less sure than usual."
+            f"The linkage model ran out of rounds before it settled: {fit.history[-1]:.2%} of the doubtful "
+            "matches still changed in the last one. Its error rates are less sure than usual."
         )
     if model.matches.sum() < _ENOUGH_MATCHES:
         return [*found, "There are too few matches to learn from, so the weights rest mostly on their priors."]
@@ -87,8 +87,8 @@ def doubts(fit: Fit) -> list[str]:
             found.append(f"Matches agree on {comparison.field!r} no more often than strangers do. Check that field.")
         elif f == personal_field(scheme) and m[f][alike].sum() < 0.6:
             found.append(
-                f"Many matches differ wholly on {comparison.field!r}, so the model may have learnt to find relatives or "
-                "shared events and not people. Review some links before you trust them."
+                f"Many matches differ wholly on {comparison.field!r}, so the model may have learnt to find "
+                "relatives or shared events and not people. Review some links."
             )
     first, second = scheme.list_pairs
     for a, b, matches in zip(first, second, model.matches, strict=True):

@@ -7,7 +7,7 @@ for truncated data, and it also says how many matches blocking lost.
 """
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from pipeline.fit.starts import related_classes
 _FAINT, _CLEAR = 0.35, 0.75  # a class comes into sight in a pattern as its probability there rises between these
 _TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
 _FAVOUR = 30
-_MOMENTUM = 0.7
+_MOMENTUM, _HASTY = 0.7, 20  # for so many rounds; after them it would only magnify the jitter of the draws
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
 _SETTLED = 6e-3  # the share of the doubtful matches that may still change hands in a round
 _SPAN = 6  # rounds over which that is measured, since the draws make single rounds jitter
@@ -154,7 +154,7 @@ class Fit:
 
 
 def thin_sample(sample: Counts, model: Model, rows: int, seed: int) -> Counts:
-    """A sample of all pairs holds few that may be matches, so those are the last to go."""
+    """Few patterns may be matches, so those are the last to go."""
     return sample.thinned(rows, seed, 1 + _FAVOUR * np.sqrt(model.match_probability(sample.patterns)))
 
 
@@ -193,7 +193,7 @@ def fit(
         layout = _restructured(model, counts, mass, drawer, visible) if number in restructure_at else model
         sums = Sums.of(layout, counts.patterns, mass, unit) + hidden_sums(model, drawer, visible, layout)
         sums = labels.correct(sums, model, layout) if labels else sums
-        ahead = sums.beyond(last, momentum) if last and number not in restructure_at else sums
+        ahead = sums.beyond(last, momentum) if last and number < _HASTY and number not in restructure_at else sums
         model, last = maximise(layout.structure, ahead), sums
         matches = mass[:, structure.side(MATCH)].sum(axis=1)
         doubt = matches @ (1 - matches / counts.pairs) + _SURE_SHARE * matches.sum()

@@ -17,7 +17,7 @@ def believe(observed: np.ndarray, variance: np.ndarray, expected: np.ndarray, un
 
 
 def toward(sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """Return probabilities [..., level, class] from `sums[..., level, class, (count, variance)]` and a guess at them."""
+    """Probabilities [..., level, class] from `sums[..., level, class, (count, variance)]` and a guess at them."""
     observed, variance = sums[..., 0], sums[..., 1]
     total = observed.sum(axis=-2, keepdims=True) + 1e-9
     unit = np.maximum(variance.sum(axis=-2, keepdims=True) / total, 1.0)

@@ -12,11 +12,12 @@ from pipeline.compare.stage import Compared, read_counts
 from pipeline.fit.em import Drawer, match_classes
 from pipeline.fit.model import Model
 from pipeline.storage import Folder
+from pipeline.totals import add_up
 from pipeline.work import Work
 
 STEP = 0.25
 ODDS = np.arange(-30, 40 + STEP, STEP)  # the lower edges of the histogram's bins, in natural log odds
-_DRAWS = 100_000
+_DRAWS = 50_000
 _CHECKED_ROWS = 100_000
 _MATTERS = np.log(0.1)  # a pair with these odds could become a link
 
@@ -33,9 +34,7 @@ def measure_tails(work: Work, model: Model, chooser: Model, everyone: Counts) ->
     """`chooser` is the model that chose which pairs to keep, and `everyone` a sample of all pairs."""
     blocks, compared = Blocks.read(work.stages["block"]), Compared.read(work.stages["compare"])
     task = partial(_measure_partition, work.stages["compare"], blocks, model, chooser, compared.keep_above)
-    pairs, matches, by_luck, dropped = (
-        sum(part) for part in zip(*work.map(task, range(compared.partitions), "weigh"), strict=True)
-    )
+    pairs, matches, by_luck, dropped = add_up(work.map(task, range(compared.partitions), "weigh"))
     scheme = model.structure.scheme
     patterns, mass = Drawer.of(model, everyone, match_classes(model.structure, _DRAWS), work.seed).draw(model)
     unoffered = np.ones(len(patterns))

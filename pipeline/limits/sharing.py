@@ -12,7 +12,7 @@ import numpy as np
 from pipeline.limits.hashes import record_hashes
 from pipeline.prepare.prepared import Part, Prepared
 from pipeline.resolve.bucket import Grouping
-from pipeline.resolve.stage import Resolved
+from pipeline.resolve.errors import Resolved
 from pipeline.storage import Folder
 from pipeline.work import Work
 

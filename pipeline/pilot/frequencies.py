@@ -49,7 +49,7 @@ def describe(
     """`is_whole` says that the column holds all records and not a sample, so that even small counts are exact."""
     order = np.argsort(column.hashes)
     hashes, counts = column.hashes[order], np.bincount(column.index, minlength=len(order))[order]
-    present = max(np.count_nonzero(column.index < len(column.values) - 1), 1)
+    present = max(int(np.count_nonzero(column.index < len(column.values) - 1)), 1)
     usable = (hashes != 0) & (counts > 0) & (column.vague_bands()[order] == 0)
     counts = counts[usable].astype(float)
     rarest = 3 if is_whole else 6

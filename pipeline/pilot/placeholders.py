@@ -32,9 +32,11 @@ def find_placeholders(columns: list[Column], scale: float) -> list[np.ndarray]:
         if columns[f].kind == columns[g].kind:
             continue
         common = [np.append(counts[h] >= least, False)[columns[h].index] for h in (f, g)]
-        rows, width = common[0] & common[1], np.int64(len(counts[g]))
-        both, together = np.unique(columns[f].index[rows] * width + columns[g].index[rows], return_counts=True)
-        value, partner = np.divmod(both, max(width, 1))
+        rows, width = common[0] & common[1], max(len(counts[g]), 1)
+        both, together = np.unique(
+            columns[f].index[rows] * np.int64(width) + columns[g].index[rows], return_counts=True
+        )
+        value, partner = np.divmod(both, width)
         held, other = counts[f][value], counts[g][partner]
         by_chance = held * other / max(len(rows), 1)
         is_one = (together >= least) & (2 * together > np.maximum(held, other)) & (together > 1.2 * by_chance)

@@ -11,8 +11,9 @@ from pipeline.block.price import pairs_in
 from pipeline.compare.values import bytes_of
 from pipeline.resolve import grouping_kernel
 from pipeline.resolve.evidence_kernel import Judge
-from pipeline.resolve.grouping_kernel import FORCED, SURE
+from pipeline.resolve.grouping_kernel import SURE
 from pipeline.resolve.prior import pair_odds
+from pipeline.resolve.ring_kernel import FORCED
 from pipeline.storage import Folder
 
 _PLAIN = SURE + 2  # a component in which every two records have these odds is one entity
@@ -72,7 +73,7 @@ class Bucket:
         found[order] = np.searchsorted(self.records["position"].to_numpy(), positions[order])
         return found
 
-    def group(self, judge: Judge, link_above: float, draws: int, spacing: int, seed: int) -> Grouping:
+    def group(self, judge: Judge, link_above: float, draws: int, sweeps: int, seed: int) -> Grouping:
         """Only pairs whose own log odds reach `link_above` may join records in the entities."""
         (a, b), leader, size = self.ends, self.leader, len(self.records)
         own_odds = self.links["odds"].to_numpy()
@@ -100,7 +101,7 @@ class Bucket:
             joinable[links],
             judge,
             draws,
-            spacing,
+            sweeps,
             seed,
         )
         entity, probability = leader.copy(), np.ones(len(odds))

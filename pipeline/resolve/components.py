@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,8 @@ def sample_share(records: int) -> float:
 @dataclass(frozen=True)
 class Dealt:
     oversize: int  # records in components that had to be cut
-    cut: int  # links
+    cut: int  # links that were likelier than not
+    cut_matches: float  # expected among all the links that were cut
     is_sample_fair: bool  # false where large components, each wholly in bucket 0 or out of it, make it unlike the rest
 
 
@@ -48,18 +50,19 @@ class Dealer:
         for part, start in zip(self.parts, starts, strict=False):
             uid = self.prepared.read_table(part.file, ["uid"])["uid"].to_numpy()
             np.minimum.at(name, root[start : start + part.rows], uid)
-        for number, (start, end) in enumerate(zip(starts[:-1], starts[1:], strict=True)):
+        for number, (start, end) in enumerate(pairwise(starts)):
             component = name[root[start:end]]
             self.scratch.write_arrays(
                 f"dealt/{number}.npz", {"component": component, "bucket": self._bucket(component, len(root))}
             )
-        cut = 0
-        for number, (links, a, b, _odds) in enumerate(self._links()):
+        cut, cut_matches = 0, 0.0
+        for number, (links, a, b, odds) in enumerate(self._links()):
             bucket = np.where(root[a] == root[b], self._bucket(name[root[a]], len(root)), -1)
-            cut += int((bucket < 0).sum())
+            cut += int((odds[bucket < 0] > 0).sum())
+            cut_matches += float((1 + np.tanh(odds[bucket < 0] / 2)).sum() / 2)
             shuffle.send(self.scratch / "links", number, links.schema, shuffle.split(links, bucket, self.buckets))
         sizes = np.bincount(root)
-        return Dealt(oversize, cut, is_sample_fair=sizes[sizes > _SAMPLE / 200].sum() < 0.01 * len(root))
+        return Dealt(oversize, cut, cut_matches, is_sample_fair=sizes[sizes > _SAMPLE / 200].sum() < 0.01 * len(root))
 
     def _links(self) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray, np.ndarray]]:
         for number in range(self.link_files):
@@ -68,7 +71,7 @@ class Dealer:
 
     def _components(self, records: int) -> tuple[np.ndarray, int]:
         """Each record's root. An oversize component is found again without its weakest links, until it fits."""
-        root = np.arange(records, dtype=np.int32 if records < 2**31 else np.int64)
+        root: np.ndarray = np.arange(records, dtype=np.int32 if records < 2**31 else np.int64)
         is_open, oversize = np.ones(records, bool), 0
         for cut in _CUTS:
             for _, a, b, odds in self._links():

@@ -3,9 +3,28 @@
 from dataclasses import astuple, dataclass
 
 import numpy as np
+from pydantic import BaseModel
 
 from pipeline.block.price import pairs_in
 from pipeline.resolve.bucket import Grouping
+from pipeline.storage import Folder
+
+_INVISIBLE = (
+    "The missed-match rate assumes that matches whose records share almost nothing are no commoner than the fitted "
+    "model implies from the matches that can be seen. No method can check that without labels."
+)
+
+
+class Resolved(BaseModel):
+    buckets: int
+    unseen: list[float]  # [list pair]: the expected matches that are together in no draw
+    matches: list[float]  # [list pair]
+    false_pairs: float
+    missed_pairs: float  # among those that the draws can see
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Resolved":
+        return cls.model_validate(folder.read_json("resolved.json"))
 
 
 @dataclass(frozen=True)
@@ -37,3 +56,27 @@ def tally(grouping: Grouping) -> Tally:
     return Tally(
         int(by_size.sum()), linked, settled + true, settled + right, float(grouping.probability.sum()), by_size
     )
+
+
+def write_rates(folder: Folder, total: Tally, left_out: np.ndarray, matches: np.ndarray, buckets: int) -> None:
+    """`left_out` are the matches expected outside the kept links. A third record joins some all the same."""
+    unseen = left_out * max(1 - max(total.true - total.offered, 0) / max(left_out.sum(), 1e-9), 0)
+    resolved = Resolved(
+        buckets=buckets,
+        unseen=unseen.tolist(),
+        matches=matches.tolist(),
+        false_pairs=total.linked - total.right,
+        missed_pairs=total.true - total.right,
+    )
+    folder.write_json("resolved.json", resolved.model_dump())
+    true = total.true + unseen.sum()
+    linkage = {
+        "false_match_rate": resolved.false_pairs / max(total.linked, 1),
+        "missed_match_rate": (true - total.right) / max(true, 1),
+        "linked_pairs": total.linked,
+        "expected_matches": true,
+        "unseen_matches": unseen.sum(),
+        "entity_sizes": total.sizes.tolist(),
+        "assumption": _INVISIBLE,
+    }
+    folder.write_json("summary.json", {"entities": total.entities, "linkage": linkage})

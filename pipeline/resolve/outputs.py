@@ -9,7 +9,7 @@ from pipeline.compare.scheme import Scheme
 from pipeline.fit.describe import BITS
 from pipeline.fit.regions import Regions
 from pipeline.resolve.bucket import Bucket, Grouping
-from pipeline.resolve.grouping_kernel import FORCED
+from pipeline.resolve.ring_kernel import FORCED
 from pipeline.storage import Folder
 
 _DECISIONS = ["link", "clerical", "non-link"]

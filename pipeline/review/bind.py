@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pipeline.compare.counts import patterns_from_arrow, patterns_to_arrow
 from pipeline.fit.model import Model
-from pipeline.resolve.grouping_kernel import FORCED
+from pipeline.resolve.ring_kernel import FORCED
 from pipeline.review.decisions import SAME, UNSURE, People, name_rows, read_decisions
 from pipeline.review.records import find_records, request
 from pipeline.storage import Folder

@@ -8,7 +8,7 @@ of its own, and its entity as one record short. Here that splitting is run backw
 import numpy as np
 
 from pipeline.compare.scheme import Scheme
-from pipeline.resolve.stage import Resolved
+from pipeline.resolve.errors import Resolved
 from pipeline.tabulate.make_ups import BITS, MOST_COPIES, MakeUps, add_cells
 
 # A record that cannot be linked to one match may yet be linked to another, so it is less often lost to a larger entity.

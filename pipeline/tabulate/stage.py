@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.compare.scheme import Scheme
 from pipeline.errors import InputError
-from pipeline.resolve.stage import Resolved
+from pipeline.resolve.errors import Resolved
 from pipeline.sheets import write_csv
 from pipeline.study import Study
 from pipeline.tabulate.correct import INVISIBLE, copies_of, correct

@@ -1,0 +1,51 @@
+"""Weigh the kept pairs by the final model, and pass on those worth sampling as `scratch/weighed/N.arrow`."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.compare.counts import patterns_from_arrow
+from pipeline.fit.model import Model
+from pipeline.fit.stage import Fitted
+from pipeline.fit.tails import ODDS
+from pipeline.resolve.evidence_kernel import Prior
+from pipeline.resolve.prior import pair_odds
+from pipeline.review.bind import bind_decisions
+from pipeline.storage import Folder
+from pipeline.totals import add_up
+from pipeline.work import Work
+
+_ALWAYS_KEPT = -2.0  # log odds
+_UNLIKELY_LINKS = 50_000  # kept below those odds, or one for each record if that is more
+
+
+def weigh_links(work: Work, fitted: Fitted, prior: Prior, files: int) -> tuple[int, np.ndarray]:
+    """Return the number of links, and the matches expected among them in each pair of lists."""
+    task = partial(_weigh, fitted.kept, work.scratch, fitted.model, _least_weight(fitted, prior))
+    links, matches = add_up(work.map(task, range(files), "weigh links"))
+    return links, matches + bind_decisions(work, fitted.model, files)
+
+
+def _least_weight(fitted: Fitted, prior: Prior) -> np.ndarray:
+    """By list pair. Lesser pairs are left out of the draws, and their matches counted among the unseen instead."""
+    scheme, log_prior = fitted.model.structure.scheme, fitted.model.weights.log_prior
+    records, unlikely = sum(scheme.records), ODDS < _ALWAYS_KEPT
+    least = np.log(np.clip(records / 3e7, 1e-3, 1e-2)) - np.maximum(pair_odds(prior)[scheme.list_pairs], log_prior)
+    too_many = np.cumsum(fitted.pairs[unlikely][::-1])[::-1] > max(records, _UNLIKELY_LINKS)
+    return np.maximum(least, ODDS[too_many.sum()] - np.maximum(log_prior, -1e3))
+
+
+def _weigh(
+    kept: Folder, scratch: Folder, model: Model, least_weight: np.ndarray, number: int
+) -> tuple[int, np.ndarray]:
+    pairs = kept.read_table(f"pairs/{number}.arrow")
+    patterns = patterns_from_arrow(pairs["pattern"])
+    weight, group = model.classify(patterns)[0], patterns[:, 0]
+    rows = np.flatnonzero(weight >= least_weight[group])
+    odds = weight[rows] + model.weights.log_prior[group[rows]]
+    scratch.write_table(
+        f"weighed/{number}.arrow",
+        pairs.take(rows).append_column("weight", pa.array(weight[rows])).append_column("odds", pa.array(odds)),
+    )
+    return len(rows), np.bincount(group[rows], 1 / (1 + np.exp(-odds)), len(least_weight))
