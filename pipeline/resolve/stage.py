@@ -29,7 +29,7 @@ from pipeline.work import Work
 
 _PRIOR_ROUNDS = 2
 _BYTES_PER_RECORD = 100  # beside its packed row
-_LINK_SWEEPS, _MOST_SWEEPS = 6e6, 400  # small inputs can afford longer chains
+_LINK_SWEEPS, _MOST_SWEEPS = 3e6, 400  # small inputs can afford longer chains
 
 
 def inputs(study: Study) -> Any:
