@@ -2,13 +2,15 @@
 
 from pydantic import BaseModel
 
+from pipeline.block.routes import Route
 from pipeline.block.rules import Rule
 from pipeline.storage import Folder
 
 
 class Blocks(BaseModel):
     rules: list[Rule]
-    pairs: list[list[int]]  # [rule][bucket]
+    routes: list[Route]
+    pairs: list[list[int]]  # [rule][bucket of its route]
     skipped_records: list[int]  # by rule: those in blocks over the cap
     starts: list[int]  # the position of each part's first record among all records, then their number
     size: int  # bytes of packed rows
@@ -23,5 +25,5 @@ class Blocks(BaseModel):
 
 
 def rows_file(part: int) -> str:
-    """An Arrow file with the columns `row` and, for each rule, `key0`, `key1` and so on."""
+    """An Arrow file with the columns `row`, `keyN` for each rule and `bucketN` for each route."""
     return f"rows/{part}.arrow"

@@ -23,7 +23,8 @@ def block_sizes(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def bucket_of(keys: np.ndarray, buckets: int) -> np.ndarray:
     """Where each key's records meet; -1 for the missing key."""
-    return np.where(keys == 0, -1, ((keys >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(32)).view(np.int64))
+    bucket = ((keys >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(32)).astype(np.int32)
+    return np.where(keys == 0, np.int32(-1), bucket)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pipeline import shuffle
 from pipeline.block.blocks import Blocks, rows_file
 from pipeline.block.choose import choose_rules
 from pipeline.block.price import COSTLIEST, Price, bucket_of, pairs_in
+from pipeline.block.routes import Route, plan_routes
 from pipeline.block.rules import Rule, key_maker, parse, spell
 from pipeline.compare.encode import Column, pack_rows, read_columns, read_frequencies
 from pipeline.compare.scheme import Scheme
@@ -44,7 +45,8 @@ def run(work: Work) -> None:
         rules = choose_rules(pilot.model, pilot.counts, key_maker(sample), settings.pairs_per_record, work.seed)
     records = sum(scheme.records)
     buckets = shuffle.count_buckets(records * _ROW_BYTES_PER_FIELD * len(scheme.fields), work)
-    pack = partial(_pack_part, work.stages, work.folder, work.scratch, scheme, rules, buckets)
+    routes = plan_routes(rules, key_maker(sample), buckets)
+    pack = partial(_pack_part, work.stages, work.folder, work.scratch, scheme, rules, routes, buckets)
     sizes = work.map(pack, list(enumerate(prepared.parts)), "pack")
     count = partial(_price_bucket, work.scratch, len(prepared.parts), len(rules), buckets, settings.max_block_pairs)
     prices = list(zip(*work.map(count, range(buckets), "price"), strict=True))
@@ -55,6 +57,7 @@ def run(work: Work) -> None:
     work.folder.write_arrays("skipped.npz", skipped)
     blocks = Blocks(
         rules=rules,
+        routes=routes,
         pairs=[[price.pairs for price in by_bucket] for by_bucket in prices],
         skipped_records=[sum(price.skipped_records for price in by_bucket) for by_bucket in prices],
         starts=[0, *accumulate(part.rows for part in prepared.parts)],
@@ -70,6 +73,7 @@ def _pack_part(
     scratch: Folder,
     scheme: Scheme,
     rules: list[Rule],
+    routes: list[Route],
     buckets: int,
     item: tuple[int, Part],
 ) -> int:
@@ -77,10 +81,15 @@ def _pack_part(
     frequencies = read_frequencies(stages["pilot"])
     columns = read_columns(stages["prepare"].read_table(part.file), scheme, frequencies)
     rows = pack_rows(columns, np.full(part.rows, scheme.lists.index(part.source)), scheme, frequencies)
-    keys = list(map(key_maker(columns), rules))
-    folder.write_table(rows_file(number), pa.table({"row": rows, **{f"key{r}": key for r, key in enumerate(keys)}}))
+    make_keys = key_maker(columns)
+    keys = {f"key{r}": make_keys(rule) for r, rule in enumerate(rules)}
+    routed = {f"bucket{n}": bucket_of(make_keys(route.terms), buckets) for n, route in enumerate(routes)}
+    folder.write_table(rows_file(number), pa.table({"row": rows, **keys, **routed}))
+    bucket = {r: routed[f"bucket{n}"] for n, route in enumerate(routes) for r in route.rules}
     batches = [
-        batch for key in keys for batch in shuffle.split(pa.table({"key": key}), bucket_of(key, buckets), buckets)
+        batch
+        for r, key in enumerate(keys.values())
+        for batch in shuffle.split(pa.table({"key": key}), bucket[r], buckets)
     ]
     shuffle.send(scratch, number, batches[0].schema, batches)
     return rows.nbytes

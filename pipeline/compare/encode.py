@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +18,20 @@ from pipeline.storage import Folder
 _DATE_PARTS = {"year": (0, 4), "month": (4, 6), "day": (6, 8)}
 
 
+class Placeholders(NamedTuple):
+    """Hashes of one field's values that stand for "unknown"."""
+
+    always: np.ndarray
+    in_company: np.ndarray  # only in a record that has another placeholder
+
+
 @dataclass(frozen=True)
 class Frequencies:
     """The values of one field that the sample found common. All others are in band 0."""
 
     hashes: np.ndarray  # sorted, from 0 (missing) on
     bands: np.ndarray
-    placeholders: np.ndarray  # hashes of the values that stand for "unknown"
+    placeholders: Placeholders
 
     def band_of(self, hashes: np.ndarray) -> np.ndarray:
         at = np.searchsorted(self.hashes, hashes, side="right") - 1
@@ -31,16 +39,14 @@ class Frequencies:
 
 
 def write_frequencies(folder: Folder, fields: list[Frequencies]) -> None:
-    arrays = {f"{name}{f}": array for f, field in enumerate(fields) for name, array in vars(field).items()}
-    folder.write_arrays("frequencies.npz", arrays)
+    arrays = [array for field in fields for array in (field.hashes, field.bands, *field.placeholders)]
+    folder.write_arrays("frequencies.npz", {str(number): array for number, array in enumerate(arrays)})
 
 
 def read_frequencies(folder: Folder) -> list[Frequencies]:
-    arrays = folder.read_arrays("frequencies.npz")
-    return [
-        Frequencies(*(arrays[f"{name}{f}"] for name in ("hashes", "bands", "placeholders")))
-        for f in range(len(arrays) // 3)
-    ]
+    stored = folder.read_arrays("frequencies.npz")
+    fields = ([stored[str(first + k)] for k in range(4)] for first in range(0, len(stored), 4))
+    return [Frequencies(hashes, bands, Placeholders(*placeholders)) for hashes, bands, *placeholders in fields]
 
 
 @dataclass(frozen=True)
@@ -56,11 +62,11 @@ class Column:
         values, index = distinct(table[f"field:{field}"])
         return Column(kind, pc.utf8_slice_codeunits(values, 0, row_kernel.LONGEST), index)
 
-    def without(self, placeholders: np.ndarray) -> "Column":
-        if not len(placeholders):
-            return self
-        blanked = np.isin(self.hashes, placeholders)[self.index]
-        return Column(self.kind, self.values, np.where(blanked, len(self.values) - 1, self.index))
+    def holds(self, hashes: np.ndarray) -> np.ndarray:
+        return np.isin(self.hashes, hashes)[self.index]
+
+    def blanked(self, records: np.ndarray) -> "Column":
+        return Column(self.kind, self.values, np.where(records, len(self.values) - 1, self.index))
 
     @cached_property
     def hashes(self) -> np.ndarray:
@@ -101,11 +107,17 @@ class Column:
         return hash_texts(pieces)[self.index]
 
 
+def without_placeholders(columns: list[Column], placeholders: list[Placeholders]) -> list[Column]:
+    if not any(len(always) for always, _ in placeholders):
+        return columns
+    fields = list(zip(columns, placeholders, strict=True))
+    has_one = np.any([column.holds(always) for column, (always, _) in fields], axis=0)
+    return [column.blanked(has_one & column.holds(np.concatenate(hashes))) for column, hashes in fields]
+
+
 def read_columns(table: pa.Table, scheme: Scheme, frequencies: list[Frequencies]) -> list[Column]:
-    fields = zip(scheme.comparisons, frequencies, strict=True)
-    return [
-        Column.of(table, comparison.field, comparison.kind).without(known.placeholders) for comparison, known in fields
-    ]
+    columns = [Column.of(table, comparison.field, comparison.kind) for comparison in scheme.comparisons]
+    return without_placeholders(columns, [known.placeholders for known in frequencies])
 
 
 def _contents(column: Column, comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:

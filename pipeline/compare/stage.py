@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from pipeline import shuffle
 from pipeline.block.blocks import Blocks, rows_file
-from pipeline.block.price import bucket_of
 from pipeline.compare.counts import Counts, patterns_to_arrow
 from pipeline.compare.scan import scan_blocks
 from pipeline.fit.model import Model
@@ -42,7 +41,7 @@ def read_counts(folder: Folder, partition: int) -> Counts:
 @dataclass(frozen=True)
 class _Tile:
     number: int
-    rule: int
+    route: int
     bucket: int
     tile: tuple[int, int]  # which, and of how many
 
@@ -65,9 +64,10 @@ def compare_blocks(work: Work, model: Model) -> int:
     partitions = 1 + int(total / max(_PAIRS_PER_PARTITION / scheme.pair_cost, 2**21))
     most = min(_PAIRS_PER_TASK / scheme.pair_cost * min(work.task_bytes / _ROOMY_TASK, 1), total / (2 * work.workers))
     tiles = []
-    for (rule, bucket), pairs in np.ndenumerate(np.array(blocks.pairs)):
+    by_route = [np.array(blocks.pairs)[route.rules].sum(axis=0) for route in blocks.routes]
+    for (route, bucket), pairs in np.ndenumerate(np.array(by_route)):
         count = int(np.ceil(pairs / max(most, _LEAST_PAIRS_PER_TASK)))
-        tiles += [(pairs / count, rule, bucket, (tile, count)) for tile in range(count)]
+        tiles += [(pairs / count, route, bucket, (tile, count)) for tile in range(count)]
     tasks = [_Tile(number, *tile[1:]) for number, tile in enumerate(sorted(tiles, reverse=True) or [(0, 0, 0, (0, 1))])]
     # Small inputs can afford to keep more, and need to: their first model is less sure.
     keep_above = float(np.log(np.clip(sum(scheme.records) / 1e9, 1e-6, 1e-3)))
@@ -80,32 +80,34 @@ def compare_blocks(work: Work, model: Model) -> int:
 
 def _send_part(folder: Folder, scratch: Folder, blocks: Blocks, part: int) -> None:
     stored, skipped = folder.read_table(rows_file(part)), folder.read_arrays("skipped.npz")
-    table = pa.table({"position": np.arange(blocks.starts[part], blocks.starts[part + 1]), "row": stored["row"]})
-    for rule, by_bucket in enumerate(blocks.pairs):
-        key = stored[f"key{rule}"].to_numpy()
-        if len(skipped[f"key{rule}"]):  # with no key here, the pair is still open to the later rules
-            key = key * ~np.isin(key, skipped[f"key{rule}"])
-        table = table.append_column(f"key{rule}", pa.array(key))
-        batches = shuffle.split(table, bucket_of(key, len(by_bucket)), len(by_bucket))
-        shuffle.send(scratch / f"rule{rule}", part, table.schema, batches)
+    keys = [stored[f"key{rule}"].to_numpy() for rule in range(len(blocks.rules))]
+    over_cap = [skipped[f"key{rule}"] for rule in range(len(keys))]
+    # With no key under a rule that skipped its block, a pair is still open to the later rules.
+    keys = [key * ~np.isin(key, over) if len(over) else key for key, over in zip(keys, over_cap, strict=True)]
+    records = {"position": np.arange(blocks.starts[part], blocks.starts[part + 1]), "row": stored["row"]}
+    for number, route in enumerate(blocks.routes):
+        table = pa.table(records | {f"key{rule}": keys[rule] for rule in range(max(route.rules) + 1)})
+        batches = shuffle.split(table, stored[f"bucket{number}"].to_numpy(), len(blocks.pairs[0]))
+        shuffle.send(scratch / f"route{number}", part, table.schema, batches)
 
 
 def _compare_tile(
     folder: Folder, scratch: Folder, blocks: Blocks, model: Model, compared: Compared, task: _Tile
 ) -> int:
-    table = shuffle.receive(scratch / f"rule{task.rule}", blocks.parts, task.bucket)
-    keys = [table[f"key{rule}"].to_numpy() for rule in range(task.rule + 1)]
-    found = scan_blocks(
-        table["row"].combine_chunks(), keys, model.structure.scheme, model, compared.keep_above, tile=task.tile
+    table, rules = (
+        shuffle.receive(scratch / f"route{task.route}", blocks.parts, task.bucket),
+        blocks.routes[task.route].rules,
     )
-    a, b = table["position"].to_numpy()[found.kept.T]
-    folder.write_table(
-        f"pairs/{task.number}.arrow", pa.table({"a": a, "b": b, "pattern": patterns_to_arrow(found.kept_patterns)})
-    )
-    counts = found.counts.to_table()
-    batches = shuffle.split(counts, found.counts.hashes % np.uint64(compared.partitions), compared.partitions)
-    shuffle.send(scratch / "counts", task.number, counts.schema, batches)
-    return int(found.counts.seen.sum())
+    rows, keys = table["row"].combine_chunks(), [table[f"key{rule}"].to_numpy() for rule in range(max(rules) + 1)]
+    scheme = model.structure.scheme
+    found = [scan_blocks(rows, keys[: rule + 1], scheme, model, compared.keep_above, tile=task.tile) for rule in rules]
+    a, b = table["position"].to_numpy()[np.concatenate([part.kept for part in found]).T]
+    patterns = patterns_to_arrow(np.concatenate([part.kept_patterns for part in found]))
+    folder.write_table(f"pairs/{task.number}.arrow", pa.table({"a": a, "b": b, "pattern": patterns}))
+    counts = Counts.join([part.counts for part in found])
+    batches = shuffle.split(counts.to_table(), counts.hashes % np.uint64(compared.partitions), compared.partitions)
+    shuffle.send(scratch / "counts", task.number, batches[0].schema, batches)
+    return int(counts.seen.sum())
 
 
 def _merge_counts(folder: Folder, scratch: Folder, tasks: int, partition: int) -> None:

@@ -25,7 +25,8 @@ _TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
 _FAVOUR = 30
 _MOMENTUM, _HASTY = 0.7, 20  # for so many rounds; after them it would only magnify the jitter of the draws
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
-_SETTLED = 6e-3  # the share of the doubtful matches that may still change hands in a round
+_LEAST_ROUNDS = 18  # look-alikes take this long to part from the matches, while moving few pairs
+_SETTLED = 0.012  # the share of the doubtful matches that may still change hands in a round
 _SPAN = 6  # rounds over which that is measured, since the draws make single rounds jitter
 
 
@@ -199,6 +200,6 @@ def fit(
         doubt = matches @ (1 - matches / counts.pairs) + _SURE_SHARE * matches.sum()
         history.append(float(np.abs(matches - earlier[0]).sum() / len(earlier) / (doubt + 30)))
         earlier.append(matches)
-        if number > max(restructure_at, default=0) + 1 and history[-1] < _SETTLED:
+        if number + 1 >= _LEAST_ROUNDS and history[-1] < _SETTLED:
             break
     return Fit(model, history)

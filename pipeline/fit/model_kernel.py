@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.compare.bits_kernel import U
-from pipeline.jit import inline, inner, kernel
+from pipeline.jit import inline, kernel
 
 _NEGLIGIBLE = 30.0
 
@@ -32,7 +32,7 @@ def _context(weights: Weights, side: int, f: int, patterns: np.ndarray, k: int) 
     return weights.offsets[U(side), U(f), 0, first] + weights.offsets[U(side), U(f), 1, second]
 
 
-@inner
+@inline
 def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) -> float:
     """Return the log likelihood ratio of pattern k, and leave each class's share of its side in `shares`."""
     group, log_ratio, ratio, lean = patterns[U(k), 0], 0.0, 1.0, 0.0

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from pipeline.compare import levels
 from pipeline.compare import outcomes as o
-from pipeline.compare.encode import Column, Frequencies
+from pipeline.compare.encode import Column, Frequencies, Placeholders
 from pipeline.compare.scheme import Comparison
 from pipeline.study import Kind
 
@@ -44,7 +44,7 @@ def _likely_outcomes(column: Column) -> dict[int, float]:
 
 
 def describe(
-    field: str, kind: Kind, column: Column, placeholders: np.ndarray, is_whole: bool, as_winkler: bool
+    field: str, kind: Kind, column: Column, placeholders: Placeholders, is_whole: bool, as_winkler: bool
 ) -> tuple[Comparison, Frequencies]:
     """`is_whole` says that the column holds all records and not a sample, so that even small counts are exact."""
     order = np.argsort(column.hashes)

@@ -4,10 +4,11 @@ from itertools import combinations
 
 import numpy as np
 
-from pipeline.compare.encode import Column
+from pipeline.compare.encode import Column, Placeholders
 
 _LEAST_RECORDS, _LEAST_SAMPLED = 500, 20
 _SPIKE = 20  # times as common as the value that ranks tenth
+_ALSO_REAL = 1.02  # a value with this many times more holders than its pairing is a real one too, like John
 _NAMES = ("name", "family_name", "given_name")
 
 
@@ -22,11 +23,12 @@ def _spikes(column: Column, counts: np.ndarray, least: float) -> np.ndarray:
     return np.flatnonzero(whole >= max(least, _SPIKE * ranked[10]))
 
 
-def find_placeholders(columns: list[Column], scale: float) -> list[np.ndarray]:
-    """Return the placeholders' hashes for each field. One record of the columns stands for `scale` in all."""
+def find_placeholders(columns: list[Column], scale: float) -> list[Placeholders]:
+    """One record of the columns stands for `scale` in all."""
     least = max(_LEAST_RECORDS / scale, _LEAST_SAMPLED)
     counts = [np.bincount(column.index, minlength=len(column.values))[:-1] for column in columns]
     found = [set(_spikes(column, held, least).tolist()) for column, held in zip(columns, counts, strict=True)]
+    real: list[set[int]] = [set() for _ in columns]
     # Real names and dates combine freely. Two that mostly occur together are one placeholder.
     for f, g in combinations([f for f, column in enumerate(columns) if column.kind in (*_NAMES, "date")], 2):
         if columns[f].kind == columns[g].kind:
@@ -40,6 +42,11 @@ def find_placeholders(columns: list[Column], scale: float) -> list[np.ndarray]:
         held, other = counts[f][value], counts[g][partner]
         by_chance = held * other / max(len(rows), 1)
         is_one = (together >= least) & (2 * together > np.maximum(held, other)) & (together > 1.2 * by_chance)
-        found[f].update(value[is_one].tolist())
-        found[g].update(partner[is_one].tolist())
-    return [column.hashes[sorted(values)] for column, values in zip(columns, found, strict=True)]
+        for h, own, holders, rival in ((f, value, held, other), (g, partner, other, held)):
+            is_real = (holders > rival) & (holders > _ALSO_REAL * together)
+            real[h].update(own[is_one & is_real].tolist())
+            found[h].update(own[is_one & ~is_real].tolist())
+    return [
+        Placeholders(column.hashes[sorted(always - sometimes)], column.hashes[sorted(sometimes)])
+        for column, always, sometimes in zip(columns, found, real, strict=True)
+    ]

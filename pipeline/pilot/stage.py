@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.block.rules import Rule
 from pipeline.compare.counts import Counts
-from pipeline.compare.encode import Column, pack_rows, write_frequencies
+from pipeline.compare.encode import Column, pack_rows, without_placeholders, write_frequencies
 from pipeline.compare.scheme import Scheme
 from pipeline.fit import em
 from pipeline.fit.model import Model
@@ -46,12 +46,12 @@ def run(work: Work) -> None:
     sample, total = draw_sample(work, prepared), sum(prepared.records.values())
     columns = [Column.of(sample, name, kind) for name, kind in prepared.fields.items()]
     placeholders = find_placeholders(columns, total / max(len(sample), 1))
-    columns = [column.without(hashes) for column, hashes in zip(columns, placeholders, strict=True)]
+    columns = without_placeholders(columns, placeholders)
     described = [
         describe(name, kind, column, hashes, len(sample) == total, work.study.linkage.levels == "winkler")
         for (name, kind), column, hashes in zip(prepared.fields.items(), columns, placeholders, strict=True)
     ]
-    for name, hashes in zip(prepared.fields, placeholders, strict=True):
+    for name, (hashes, _) in zip(prepared.fields, placeholders, strict=True):
         if len(hashes):
             work.warnings.append(
                 f"{len(hashes)} value(s) of {name!r} are held by so many records that they must stand for "

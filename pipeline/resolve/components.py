@@ -15,6 +15,7 @@ from pipeline.storage import Folder
 
 LARGEST_COMPONENT = 100_000  # records
 _CUTS = (-1e5, -4.0, -2.0, 0.0, 2.0, 5.0, 10.0, 20.0, 40.0, 1e5)  # log odds; the last spares only reviewers' links
+_LARGE = 200  # records; such a component would sway the sample, so it is left out
 _SAMPLE = 40_000  # records in bucket 0, from which the prior is learnt
 
 
@@ -27,7 +28,7 @@ class Dealt:
     oversize: int  # records in components that had to be cut
     cut: int  # links that were likelier than not
     cut_matches: float  # expected among all the links that were cut
-    is_sample_fair: bool  # false where large components, each wholly in bucket 0 or out of it, make it unlike the rest
+    is_sample_fair: bool  # false where large components hold so many records that bucket 0 is unlike the rest
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,18 @@ class Dealer:
         for part, start in zip(self.parts, starts, strict=False):
             uid = self.prepared.read_table(part.file, ["uid"])["uid"].to_numpy()
             np.minimum.at(name, root[start : start + part.rows], uid)
+        is_large = np.bincount(root, minlength=len(root)) > _LARGE
         for number, (start, end) in enumerate(pairwise(starts)):
-            component = name[root[start:end]]
-            self.scratch.write_arrays(
-                f"dealt/{number}.npz", {"component": component, "bucket": self._bucket(component, len(root))}
-            )
+            own = root[start:end]
+            dealt = {"component": name[own], "bucket": self._bucket(own, name, is_large)}
+            self.scratch.write_arrays(f"dealt/{number}.npz", dealt)
         cut, cut_matches = 0, 0.0
         for number, (links, a, b, odds) in enumerate(self._links()):
-            bucket = np.where(root[a] == root[b], self._bucket(name[root[a]], len(root)), -1)
+            bucket = np.where(root[a] == root[b], self._bucket(root[a], name, is_large), -1)
             cut += int((odds[bucket < 0] > 0).sum())
             cut_matches += float((1 + np.tanh(odds[bucket < 0] / 2)).sum() / 2)
             shuffle.send(self.scratch / "links", number, links.schema, shuffle.split(links, bucket, self.buckets))
-        sizes = np.bincount(root)
-        return Dealt(oversize, cut, cut_matches, is_sample_fair=sizes[sizes > _SAMPLE / 200].sum() < 0.01 * len(root))
+        return Dealt(oversize, cut, cut_matches, is_sample_fair=is_large[root].sum() <= 0.1 * len(root))
 
     def _links(self) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray, np.ndarray]]:
         for number in range(self.link_files):
@@ -85,9 +85,9 @@ class Dealer:
             root[is_open] = np.flatnonzero(is_open)
         return root, oversize
 
-    def _bucket(self, component: np.ndarray, records: int) -> np.ndarray:
-        luck = (mix(component, np.uint64(self.seed + 2)) >> np.uint64(11)) / 2**53
-        share = sample_share(records)
-        return np.where(luck < share, 0, 1 + (luck - share) / max(1 - share, 1e-9) * (self.buckets - 1)).astype(
-            np.int32
-        )
+    def _bucket(self, roots: np.ndarray, name: np.ndarray, is_large: np.ndarray) -> np.ndarray:
+        if self.buckets == 1:
+            return np.zeros(len(roots), np.int32)
+        luck = mix(name[roots], np.uint64(self.seed + 2))
+        is_sampled = (luck / 2**64 < sample_share(len(name))) & ~is_large[roots]
+        return np.where(is_sampled, 0, 1 + luck % np.uint64(self.buckets - 1)).astype(np.int32)

@@ -13,7 +13,7 @@ from pipeline.compare.pair_kernel import BATCH_ROWS, FIRST, SECOND, compare_pair
 from pipeline.compare.row_kernel import Records
 from pipeline.compare.scheme import Plan
 from pipeline.fit.model_kernel import Weights, new_shares, weigh
-from pipeline.jit import inline, inner, kernel
+from pipeline.jit import inline, kernel
 
 SPOKESMEN = 5  # the members of a group that are compared with another group's
 _RANK = 0.35  # how far from the best of a field's levels the one that counts lies
@@ -66,7 +66,7 @@ def new_desk(judge: Judge) -> Desk:
     )
 
 
-@inner
+@inline
 def log_prior(prior: Prior, copies: np.ndarray, row: int) -> float:
     """The prior weight of an entity with `copies[row, list]` records in each list."""
     lists, total, last = 0, 0.0, prior.log_copies.shape[1] - 1
@@ -80,7 +80,7 @@ def log_prior(prior: Prior, copies: np.ndarray, row: int) -> float:
     return total + prior.log_entities[lists]
 
 
-@inner
+@inline
 def _survey(records: Records, following: np.ndarray, start: int, desk: Desk, side: int) -> int:
     """Count a group's records by list, and note its first members in order. Return how many were noted."""
     for source in range(desk.copies.shape[1]):
@@ -106,7 +106,7 @@ def _fingerprint(uid: np.ndarray, desk: Desk, side: int, size: int) -> np.uint64
     return scramble(total)
 
 
-@inner
+@inline
 def _evidence(records: Records, judge: Judge, desk: Desk, size_a: int, size_b: int) -> float:
     """The weight of one pattern that sums up the pairs across two groups, less what that summary flatters.
 
@@ -142,7 +142,7 @@ def _evidence(records: Records, judge: Judge, desk: Desk, size_a: int, size_b: i
     return weigh(judge.weights, patterns, np.int64(0), desk.shares) - penalty
 
 
-@inner
+@inline
 def odds_of_one(
     records: Records, uid: np.ndarray, following: np.ndarray, a: int, b: int, judge: Judge, desk: Desk
 ) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.compare.bits_kernel import U, scramble
 from pipeline.compare.row_kernel import unpack
-from pipeline.jit import inner, kernel
+from pipeline.jit import inline, kernel
 from pipeline.resolve.evidence_kernel import Desk, Judge, new_desk
 from pipeline.resolve.ring_kernel import FORCED, Component, group_odds, name_group, splice, uniform
 from pipeline.resolve.sampler_kernel import sample_groupings
@@ -20,7 +20,7 @@ _WORTH_LINKING = 0.45  # expected F1 is greatest at a threshold of half that F1
 _GOLDEN = 0.6180339887498949
 
 
-@inner
+@inline
 def _weld(c: Component, rival: np.ndarray, judge: Judge, desk: Desk) -> None:
     """Make cores of the links that are sure, and that much surer than their records' best rivals together."""
     for record in range(len(c.group)):
@@ -34,7 +34,7 @@ def _weld(c: Component, rival: np.ndarray, judge: Judge, desk: Desk) -> None:
                 name_group(c.following, a, c.group)
 
 
-@inner
+@inline
 def _together(samples: np.ndarray, a: int, b: int) -> float:
     times = 0
     for sweep in range(len(samples)):
@@ -42,7 +42,7 @@ def _together(samples: np.ndarray, a: int, b: int) -> float:
     return times / len(samples)
 
 
-@inner
+@inline
 def _agree(
     c: Component, samples: np.ndarray, probability: np.ndarray, joinable: np.ndarray, judge: Judge, desk: Desk
 ) -> None:

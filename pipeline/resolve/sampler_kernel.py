@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.jit import inline, inner, kernel
+from pipeline.jit import inline, kernel
 from pipeline.resolve.evidence_kernel import Desk, Judge
 from pipeline.resolve.ring_kernel import Component, group_odds, holds, name_group, splice, uniform
 
@@ -12,7 +12,7 @@ _SLACK = 3.0  # a group's odds seldom pass those of its best link by more
 _RARE = 7.0  # Gumbel noise passes this once in a thousand times
 
 
-@inner
+@inline
 def _lift(following: np.ndarray, head: np.ndarray, core: int) -> int:
     """Take a core, known by its last member, out of its group. Return a core of the rest, or -1."""
     before = core
@@ -22,7 +22,7 @@ def _lift(following: np.ndarray, head: np.ndarray, core: int) -> int:
     return -1 if before == core else before
 
 
-@inner
+@inline
 def _move(
     c: Component,
     core: int,
@@ -76,7 +76,7 @@ def _are_a_pair(following: np.ndarray, head: np.ndarray, x: int, y: int) -> bool
     return following[x] == head[y] and following[y] == head[x]
 
 
-@inner
+@inline
 def _cross(c: Component, head: np.ndarray, x: int, y: int, for_x: int, for_y: int, judge: Judge, desk: Desk) -> None:
     """Try to turn the pair of cores x and y into two pairs, with the lone cores `for_x` and `for_y`, or back again."""
     following = c.following

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.block.rules import key_maker
-from pipeline.compare.encode import Column, Frequencies, pack_rows
+from pipeline.compare.encode import Column, Frequencies, Placeholders, pack_rows
 from pipeline.compare.levels import by_frequency
 from pipeline.compare.scan import scan_blocks
 from pipeline.compare.scheme import Scheme
@@ -25,7 +25,7 @@ from pipeline.synthetic.lists import write_lists
 from pipeline.work import Work
 
 PERSON = {"given": "given_name", "family": "family_name", "born": "date"}
-NO_COMMON_VALUES = Frequencies(np.zeros(1, np.uint64), np.zeros(1, int), np.zeros(0, np.uint64))
+NO_COMMON_VALUES = Frequencies(np.zeros(1, np.uint64), np.zeros(1, int), Placeholders(*np.zeros((2, 0), np.uint64)))
 
 
 @dataclass
