@@ -16,12 +16,18 @@ PAIRS, SEEN = -2, -1  # a table's row is a pattern's words, the pairs it stands 
 
 
 @inline
-def _find(table: np.ndarray, words: np.ndarray, k: int, width: int) -> np.uint64:
-    """The slot that holds row k of `words`, or the free one where it belongs."""
-    state, last = U(0), U(len(table) - 1)
+def _home(table: np.ndarray, words: np.ndarray, k: int, width: int) -> np.uint64:
+    """The first slot to try for row k of `words`."""
+    state = U(0)
     for w in range(width):
         state = (state ^ (state >> U(32)) ^ words[U(k), U(w)]) * U(0x9E3779B97F4A7C15)
-    slot = ((state ^ (state >> U(32))) * U(0x9E3779B97F4A7C15)) >> U(32) & last
+    return ((state ^ (state >> U(32))) * U(0x9E3779B97F4A7C15)) >> U(32) & U(len(table) - 1)
+
+
+@inline
+def _find(table: np.ndarray, words: np.ndarray, k: int, width: int, slot: np.uint64) -> np.uint64:
+    """The slot that holds that row, or the free one where it belongs."""
+    last = U(len(table) - 1)
     while table[slot, U(width + 1)]:
         difference = U(0)
         for w in range(width):
@@ -37,12 +43,12 @@ def _move(old: np.ndarray, new: np.ndarray) -> None:
     width = old.shape[1] - 2
     for k in range(len(old)):
         if old[k, width + 1]:
-            slot = _find(new, old, k, width)
+            slot = _find(new, old, k, width, _home(new, old, k, width))
             for w in range(width + 2):
                 new[slot, w] = old[k, w]
 
 
-@inner
+@inline
 def _next_pairs(
     cursor: np.ndarray,
     starts: np.ndarray,
@@ -103,7 +109,7 @@ def scan(
     words, shares = patterns.view(np.uint64), new_shares(weights)
     table, distinct = np.zeros((8 * _BATCH, width + 2), np.uint64), 0
     kept, kept_count = np.empty((8 * _BATCH, width + 2), np.uint64), 0
-    cursor = np.zeros(3, np.int64)
+    cursor, slots = np.zeros(3, np.int64), np.empty(_BATCH, np.uint64)
     while cursor[0] < len(starts) - 1:
         first, last_block = starts[cursor[0]], cursor[0] + 1
         while last_block < len(starts) - 1 and starts[last_block] - first < _CHUNK:
@@ -118,8 +124,10 @@ def scan(
                 table = larger
             if kept_count + count > len(kept):
                 kept = np.concatenate((kept, kept))
+            for k in range(count):  # apart from the probing, whose branches would stall it
+                slots[k] = _home(table, words, k, width)
             for k in range(count):
-                slot = _find(table, words, k, width)
+                slot = _find(table, words, k, width, slots[k])
                 if table[slot, U(width + 1)] == 0:
                     distinct += 1
                     for w in range(width):
@@ -130,10 +138,8 @@ def scan(
                 table[slot, U(width)] += U(pairs[_WEIGHT, U(k)])
                 table[slot, U(width + 1)] += U(2)
                 if table[slot, U(width + 1)] & U(1):
-                    kept[kept_count, 0], kept[kept_count, 1] = (
-                        order[first + pairs[FIRST, k]],
-                        order[first + pairs[SECOND, k]],
-                    )
+                    kept[kept_count, 0] = order[first + pairs[FIRST, k]]
+                    kept[kept_count, 1] = order[first + pairs[SECOND, k]]
                     for w in range(width):
                         kept[kept_count, 2 + w] = words[k, w]
                     kept_count += 1

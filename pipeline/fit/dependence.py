@@ -11,6 +11,7 @@ from pipeline.fit.shrink import believe
 from pipeline.fit.starts import personal_field, related_classes
 
 _LEAST_AMONG_OTHERS, _LEAST_AMONG_MATCHES = 0.0001, 0.03  # shares of a field's entropy that another must explain
+_CAUTION = 8  # among so many pairs of fields, some always seem dependent by luck
 _COMMON = 0.01  # strangers agree at least this often on a field that may depend on the personal one
 
 
@@ -25,19 +26,26 @@ def _dependence(grades: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple
     total = observed.sum(axis=(2, 3), keepdims=True) + 1e-9
     rows, columns = observed.sum(axis=3, keepdims=True) + 1e-12, observed.sum(axis=2, keepdims=True) + 1e-12
     expected = rows * columns / total
+    variance = variance * _CAUTION
     joint = believe(observed, variance, expected, variance.sum(axis=(2, 3), keepdims=True) / total) + 1e-300
     information = (joint * np.log(joint / expected) - joint + expected).sum(axis=(2, 3))
     entropy = -(rows * np.log(rows / total)).sum(axis=(2, 3))
     return information / (np.minimum(entropy, entropy.T) + 1), np.abs(joint - expected)[:, :, 1:, 1:].sum(axis=(2, 3))
 
 
-def _choose_parents(strength: np.ndarray, root: int) -> Parents:
-    """Place the fields one by one, the most dependent first, each under the two strongest of those already placed."""
-    placed, parents = [root], [[] for _ in strength]  # type: tuple[list[int], Parents]
-    while len(placed) < len(strength):
-        waiting = [f for f in range(len(strength)) if f not in placed]
-        f = max(waiting, key=lambda f: (strength[f, placed].max(), strength[f].sum()))
-        parents[f] = [g for g in sorted(placed, key=lambda g: -strength[f, g])[:2] if strength[f, g] > 0]
+def _choose_parents(others: np.ndarray, matches: np.ndarray, root: int) -> tuple[Parents, Parents]:
+    """Place the fields one by one, the most dependent first, each under the two strongest of those already placed.
+
+    A field's parents among matches come first among non-matches too, so that look-alikes can borrow the matches' tables.
+    """
+    both = np.where(matches > 0, others.max(initial=0) + matches, others)
+    parents: tuple[Parents, Parents] = ([[] for _ in both], [[] for _ in both])
+    placed = [root]
+    while len(placed) < len(both):
+        f = max((f for f in range(len(both)) if f not in placed), key=lambda f: (both[f, placed].max(), both[f].sum()))
+        strongest = sorted(placed, key=lambda g: -both[f, g])[:2]
+        for side, strength in zip(parents, (both, matches), strict=True):
+            side[f] = [g for g in strongest if strength[f, g] > 0]
         placed.append(f)
     return parents
 
@@ -58,4 +66,4 @@ def find_dependence(model: Model, counts: Counts, mass: np.ndarray) -> Structure
     matches[personal] = matches[:, personal] = 0  # or matches could learn to look like relatives
     for strength in (others, matches):
         np.fill_diagonal(strength, 0)
-    return replace(structure, parents=(_choose_parents(others, personal), _choose_parents(matches, personal)))
+    return replace(structure, parents=_choose_parents(others, matches, personal))

@@ -23,9 +23,9 @@ from pipeline.fit.starts import related_classes
 _FAINT, _CLEAR = 0.35, 0.75  # a class comes into sight in a pattern as its probability there rises between these
 _TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
 _FAVOUR = 30
-_MOMENTUM, _HASTY = 0.7, 20  # for so many rounds; after them it would only magnify the jitter of the draws
+_MOMENTUM, _HASTY = 0.8, 24  # for so many rounds; after them it would only magnify the jitter of the draws
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
-_LEAST_ROUNDS = 18  # look-alikes take this long to part from the matches, while moving few pairs
+_LEAST_ROUNDS = 26  # look-alikes take this long to part from the matches, while moving few pairs
 _SETTLED = 0.012  # the share of the doubtful matches that may still change hands in a round
 _SPAN = 6  # rounds over which that is measured, since the draws make single rounds jitter
 

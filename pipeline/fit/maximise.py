@@ -18,7 +18,8 @@ _MOST_CARELESS = 10.0  # times the odds of a mistake
 _MISSPELT, _MANY_MATCHES = 0.3, 100  # the first is a share of the likelihood ratio of equal names
 _PRIOR_MATCHES = 5.0
 _OTHER_SEX = 0.8  # times as often as strangers, at least
-_MOST_UNSHARED = (0.5, 0.25)  # for relatives and for look-alikes
+_DEFINING = 0.7  # a class is defined by the fields that it is first taken to share this often
+_MOST_UNSHARED = 0.5
 _LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
 _SAME_GIVEN_NAME = 0.01  # how often, at most, relatives share a whole name
 _BETWEEN = 0.15
@@ -110,8 +111,8 @@ def _cap(p: np.ndarray, levels: np.ndarray, most: float) -> None:
     p[..., ~levels] *= (1 - capped) / p[..., ~levels].sum(axis=-1, keepdims=True)
 
 
-def _non_matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
-    """[context, context, level, class] for the random pairs and the relatives."""
+def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray) -> np.ndarray:
+    """[context, context, level, class] for the random pairs and the relatives. `m` is the matches' table."""
     scheme, related = structure.scheme, related_classes(structure.scheme)
     comparison, overall = scheme.comparisons[f], sums.sum(axis=(0, 1))
     u = _marginal(comparison, overall[:, :1], first_guess(comparison, NON_MATCH)[:, None])
@@ -138,9 +139,11 @@ def _non_matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
             )
             spare = np.maximum(1 - p[:, :, by_chance, c].sum(axis=2, keepdims=True), 1e-6)
             p[:, :, ~by_chance, c] *= spare / p[:, :, ~by_chance, c].sum(axis=2, keepdims=True)
-        elif kin_class.shares.get(comparison.kind, 0) >= 0.9:
+        elif kin_class.shares.get(comparison.kind, 0) >= _DEFINING and kin_class.is_rare:
+            p[..., c] = m  # two people with one true value differ on it just as one person's records do
+        elif kin_class.shares.get(comparison.kind, 0) >= _DEFINING:
             # A class must keep sharing what defines it, or it would leave its post to model some larger group.
-            _cap(p[..., c], ~telling, _MOST_UNSHARED[kin_class.is_rare])
+            _cap(p[..., c], ~telling, _MOST_UNSHARED)
     return p
 
 
@@ -207,12 +210,17 @@ def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float
 
 def maximise(structure: Structure, sums: Sums) -> Model:
     p, tilt = np.ones((structure.cells, len(structure.classes))), np.ones((structure.cells, len(sums.totals)))
+    pairs = _class_sizes(structure, sums.totals)
+    mix = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
+    mix /= mix.sum()
     by_group = np.ascontiguousarray(np.moveaxis(sums.by_group, 0, 1))
     for f in range(len(structure.scheme.comparisons)):
-        for side, estimate in ((NON_MATCH, _non_matches), (MATCH, _matches)):
-            cells = np.s_[:, :, 1:, structure.side(side)]
-            structure.table(p, side, f)[cells] = estimate(structure, f, structure.table(sums.by_cell, side, f)[cells])
+        others, matches = (np.s_[:, :, 1:, structure.side(side)] for side in (NON_MATCH, MATCH))
+        of_matches = structure.table(sums.by_cell, MATCH, f)[matches]
+        m = structure.table(p, MATCH, f)[matches] = _matches(structure, f, of_matches)
+        of_others = structure.table(sums.by_cell, NON_MATCH, f)[others]
+        structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix)
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
         structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
         _keep_below_same(structure, f, p, sums.totals[:, structure.side(MATCH)].sum())
-    return Model(structure, p, tilt, _class_sizes(structure, sums.totals), _lean(structure, sums))
+    return Model(structure, p, tilt, pairs, _lean(structure, sums))
