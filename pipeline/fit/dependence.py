@@ -36,7 +36,7 @@ def _dependence(grades: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple
 def _choose_parents(others: np.ndarray, matches: np.ndarray, root: int) -> tuple[Parents, Parents]:
     """Place the fields one by one, the most dependent first, each under the two strongest of those already placed.
 
-    A field's parents among matches come first among non-matches too, so that look-alikes can borrow the matches' tables.
+    A field's parents among matches come first among non-matches too, so that look-alikes can borrow its table.
     """
     both = np.where(matches > 0, others.max(initial=0) + matches, others)
     parents: tuple[Parents, Parents] = ([[] for _ in both], [[] for _ in both])

@@ -23,7 +23,7 @@ from pipeline.study import Study
 from pipeline.winkler.fit import among_all_pairs, fit_blocked
 from pipeline.work import Work
 
-_TOLERATED_LOSS = 5e-4  # of the matches, to pairs that the first model dropped; they count as missed
+_TOLERATED_LOSS = 1e-3  # of the matches, to pairs that the first model dropped; they count as missed
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,16 @@ from pipeline.prepare.prepared import Part, Prepared
 from pipeline.storage import Folder
 from pipeline.work import Work
 
-SAMPLE = 120_000
+SAMPLE, _LARGEST_SAMPLE = 120_000, 500_000
+_LIKE_RECORDS = 4800  # the sample holds as many matches as a whole input of this many records
 _LEAST_OF_A_LIST = 3_000
 
 
 def draw_sample(work: Work, prepared: Prepared) -> pa.Table:
     """Return the `field:` columns and `source`, the list's number, in a random order."""
     total = sum(prepared.records.values())
-    rates = {name: max(SAMPLE / total, _LEAST_OF_A_LIST / max(size, 1)) for name, size in prepared.records.items()}
+    wanted = np.clip(np.sqrt(total * _LIKE_RECORDS), SAMPLE, _LARGEST_SAMPLE)
+    rates = {name: max(wanted / total, _LEAST_OF_A_LIST / max(size, 1)) for name, size in prepared.records.items()}
     task = partial(_sample_part, work.stages["prepare"], list(prepared.fields), rates, work.seed)
     sample = pa.concat_tables(work.map(task, prepared.parts, "sample"))
     return sample.take(np.argsort(sample["luck"].to_numpy())).drop_columns("luck")
