@@ -43,7 +43,8 @@ class Table:
         distinct, cell = np.unique(np.asarray(history, dtype=np.int64), return_inverse=True)
         sums = np.zeros((len(distinct), len(rows)))
         np.add.at(sums, cell, rows.T)
-        return cls(lists, distinct, np.maximum(sums[:, 0], 0), sums[:, 1:].T)
+        # A copy, since a view would be laid out anew on its way to a worker, and its products then round otherwise.
+        return cls(lists, distinct, np.maximum(sums[:, 0], 0), sums[:, 1:].T.copy())
 
     @property
     def seen(self) -> float:

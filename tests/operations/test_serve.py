@@ -55,7 +55,12 @@ def test_a_schedule_outlives_an_overlap_a_power_cut_and_bad_input(minutely, own_
     with serving(tools, own_study, tmp_path, NEVER, STALL_WHILE=brake) as (process, api):
         stale, overlapping = api.trigger("nightly"), api.trigger("nightly")
         tools.until(brake.read_text)
-        states = {run: api.call(f"flow_runs/{run}", "GET")["state_type"] for run in (stale, overlapping)}
+
+        def once_both_are_taken_up():
+            states = {run: api.call(f"flow_runs/{run}", "GET")["state_type"] for run in (stale, overlapping)}
+            return None if {"SCHEDULED", "PENDING"} & set(states.values()) else states
+
+        states = tools.until(once_both_are_taken_up, pause=0.3)
         assert sorted(states.values()) == ["CANCELLED", "RUNNING"]
         stale = max(states, key=states.get)
         tools.cut_power(process)
