@@ -10,7 +10,7 @@ from pipeline.report import charts, figures, strata
 from pipeline.report.figures import Figure
 from pipeline.report.overlaps import Overlaps, read_table
 from pipeline.report.wording import bits, count, level, rate, span
-from pipeline.stages import Job
+from pipeline.runner.stages import Job
 
 MOST_ROWS = 200
 MOST_BARS = 16

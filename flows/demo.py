@@ -20,7 +20,7 @@ def demo(
     prefect: bool = True,
 ) -> dict[str, Any]:
     """Make lists in `out`/example, run them into `out`, and return what `evaluate` finds, with the run's `summary`."""
-    from pipeline.evaluate import evaluate
+    from pipeline.evaluate.scores import evaluate
     from pipeline.synthetic.lists import write_lists
 
     folder = Path(out).expanduser()

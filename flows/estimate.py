@@ -58,7 +58,7 @@ def estimate(
     def mapper(task: Callable[[Any], Any], items: Iterable[Any], label: str) -> list[Any]:
         if not heavy and workers is None and scheduler is None:
             return [task(item) for item in items]
-        from pipeline.cluster import open_cluster
+        from pipeline.runner.cluster import open_cluster
 
         with open_cluster(workers, None, scheduler) as cluster:
             return cluster.map(task, items, label)
@@ -97,7 +97,7 @@ def _is_runs_table(path: str) -> bool:
 def _read_run(place: str | os.PathLike[str], by: Sequence[str] | None) -> tuple[Strata, dict[str, Any]]:
     """The run's tables, and the settings that it estimated with."""
     from pipeline.estimate.stage import read_strata
-    from pipeline.run_folder import read_summary, stage_folders
+    from pipeline.folders.run_folder import read_summary, stage_folders
     from pipeline.storage import Folder
 
     run = Folder.at(place)

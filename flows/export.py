@@ -11,8 +11,8 @@ from pipeline.errors import InputError, only_safe_errors
 from pipeline.export import writers
 from pipeline.export.merge import Merger
 from pipeline.export.records import open_records
+from pipeline.folders.run_folder import read_summary
 from pipeline.progress import say
-from pipeline.run_folder import read_summary
 from pipeline.storage import Folder
 
 WORKBOOK = "export.xlsx"

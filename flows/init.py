@@ -16,12 +16,12 @@ def init(lists: Any, *, workers: int | None = None, memory: str | int | None = N
     with only_safe_errors(), tempfile.TemporaryDirectory(prefix="linkcount-") as temporary:
         spare_pandas()
         from flows.job import given_study, open_job
+        from pipeline.folders.sweep import swept_if_killed
         from pipeline.prepare.prepared import Prepared
         from pipeline.prepare.study_file import commented_study
         from pipeline.progress import say
-        from pipeline.stages import STAGES
+        from pipeline.runner.stages import STAGES
         from pipeline.storage import Folder
-        from pipeline.sweep import swept_if_killed
 
         if given_study(lists):
             raise InputError("`init` writes a study. Give it the lists' own files.")

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from flows.options import Options
-from pipeline.cluster import open_cluster
 from pipeline.errors import InputError
 from pipeline.estimate.stage import options_of
+from pipeline.folders.run_folder import STAGES_FOLDER, claimed, read_summary
 from pipeline.progress import say
-from pipeline.publish import replace_outputs
-from pipeline.reach import check_reach
 from pipeline.review.ledger import with_decisions
-from pipeline.run_folder import STAGES_FOLDER, claimed, read_summary
-from pipeline.stages import Job
+from pipeline.runner.cluster import open_cluster
+from pipeline.runner.publish import replace_outputs
+from pipeline.runner.reach import check_reach
+from pipeline.runner.stages import Job
 from pipeline.storage import Folder
 from pipeline.study import Study, load_study
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from pipeline.cluster import open_cluster
 from pipeline.errors import InputError
 from pipeline.limits import checks
-from pipeline.reach import check_reach
+from pipeline.runner.cluster import open_cluster
+from pipeline.runner.reach import check_reach
 from pipeline.storage import Folder
 
 Place = str | os.PathLike[str]

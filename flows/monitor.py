@@ -15,7 +15,7 @@ from prefect.runtime import flow_run, task_run
 
 from flows.artifacts import Artifact, artifacts_of, cluster_artifact
 from pipeline.errors import LinkcountError, only_safe_errors
-from pipeline.stages import Job
+from pipeline.runner.stages import Job
 
 SECONDS_BETWEEN_UPDATES = 2
 SECONDS_AFTER_OUTAGE = 60

@@ -14,9 +14,9 @@ from flows.outcome import describe
 from pipeline.errors import InputError, only_safe_errors
 from pipeline.export.merge import Merger
 from pipeline.export.records import distinct_names, open_records
+from pipeline.folders.run_folder import read_summary
 from pipeline.report.figures import Figure, all_figures
 from pipeline.report.overlaps import Overlaps, read_table
-from pipeline.run_folder import read_summary
 from pipeline.storage import Folder
 from pipeline.study import suggestion
 

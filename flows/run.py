@@ -32,8 +32,8 @@ def run(
     with only_safe_errors(), speculate() if prefect else nullcontext() as server:
         spare_pandas()
         from flows.job import open_job
-        from pipeline.publish import publish
-        from pipeline.stages import STAGES
+        from pipeline.runner.publish import publish
+        from pipeline.runner.stages import STAGES
         from pipeline.storage import Folder
 
         with open_job(study, Folder.at(out), options) as job:

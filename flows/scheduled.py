@@ -15,7 +15,7 @@ from flows.options import Options
 from flows.outcome import describe
 from flows.stage_tasks import run_stages
 from pipeline.errors import BusyError, LinkcountError, PassingFault, only_safe_errors
-from pipeline.series import Series
+from pipeline.folders.series import Series
 from pipeline.storage import Folder
 
 SECONDS_BEFORE_RETRIES = (20, 120)

@@ -28,8 +28,8 @@ from flows.startup import ONE_THREAD_EACH
 from flows.ui import announce
 from pipeline.errors import BusyError, InputError
 from pipeline.estimate.stage import options_of
+from pipeline.folders.series import Series
 from pipeline.progress import say
-from pipeline.series import Series
 from pipeline.storage import Folder
 
 RUN_ENVIRONMENT = ONE_THREAD_EACH | {"PYTHONSAFEPATH": "1"}  # a `flows` in the working folder must not hide ours

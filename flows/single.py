@@ -21,7 +21,7 @@ from flows.server.launch import Server
 from flows.stage_tasks import run_stages
 from pipeline.errors import LinkcountError, only_safe_errors
 from pipeline.progress import say
-from pipeline.stages import STAGES, Job
+from pipeline.runner.stages import STAGES, Job
 
 SECONDS_TO_RECORD = 10
 

@@ -8,8 +8,8 @@ from prefect.states import State
 
 from flows.monitor import Monitor, monitoring
 from pipeline.errors import PassingFault
-from pipeline.publish import publish
-from pipeline.stages import STAGES, Job
+from pipeline.runner.publish import publish
+from pipeline.runner.stages import STAGES, Job
 
 SECONDS_BEFORE_RETRIES = [2.0, 20.0]
 

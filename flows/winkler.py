@@ -17,13 +17,13 @@ from flows.options import Options, Place
 from pipeline.compare.counts import patterns_from_arrow
 from pipeline.compare.stage import Compared
 from pipeline.errors import InputError
-from pipeline.evaluate import score
+from pipeline.evaluate.scores import score
 from pipeline.fit.stage import Fitted
 from pipeline.progress import say
 from pipeline.review.decisions import COLUMNS, DIFFERENT, SAME, pair_cells
 from pipeline.review.records import find_records
+from pipeline.runner.stages import STAGES, Job
 from pipeline.sheets import write_csv
-from pipeline.stages import STAGES, Job
 from pipeline.storage import Folder
 from pipeline.study import make_study
 from pipeline.winkler.census import SETS, write_census

@@ -15,7 +15,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Measure a run against labels, and set its own estimates beside the true values."""
-    from pipeline.evaluate import evaluate as measure
+    from pipeline.evaluate.scores import evaluate as measure
 
     scores = measure(run, truth, tails)
     print(json.dumps(scores, indent=1) if as_json else describe(scores))

@@ -9,8 +9,8 @@ from pipeline.estimate.population import estimate_population
 from pipeline.estimate.result import NotEstimable, Options
 from pipeline.estimate.saved import Saved
 from pipeline.estimate.strata import Strata
+from pipeline.folders.run_folder import STAGES_FOLDER
 from pipeline.progress import say
-from pipeline.run_folder import STAGES_FOLDER
 from pipeline.storage import Folder
 from pipeline.work import Work
 

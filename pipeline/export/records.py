@@ -11,14 +11,14 @@ import pyarrow.parquet as pq
 
 from pipeline import shuffle
 from pipeline.errors import InputError
+from pipeline.folders.run_folder import STAGES_FOLDER, stage_folders
+from pipeline.folders.sweep import swept_if_killed
 from pipeline.prepare.originals import original_rows
 from pipeline.prepare.prepared import Prepared
 from pipeline.prepare.readers.base import cells
 from pipeline.prepare.text import hashes
-from pipeline.run_folder import STAGES_FOLDER, stage_folders
 from pipeline.storage import Folder
 from pipeline.study import Study, load_study
-from pipeline.sweep import swept_if_killed
 
 JOINED_AT_ONCE = 500_000  # records
 RECORD = ["source", "record_id"]

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from pipeline.folders.run_folder import read_summary
 from pipeline.identify.drift import drift_warnings
 from pipeline.prepare.prepared import Prepared
-from pipeline.run_folder import read_summary
 from pipeline.study import Study
 from pipeline.work import Work
 

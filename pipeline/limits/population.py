@@ -10,9 +10,9 @@ from pipeline.errors import InputError
 from pipeline.estimate.estimators import estimate_table
 from pipeline.estimate.result import NotEstimable, Options
 from pipeline.estimate.table import Table, all_histories
+from pipeline.evaluate.matching import correct_records, overlaps
 from pipeline.limits.assignment import Rows, check_design, nearest_centre, observe
 from pipeline.limits.kernels import join_neighbours
-from pipeline.matching import correct_records, overlaps
 from pipeline.work import Mapper, map_here
 
 NOISE_LEVELS = (0.1, 0.25, 0.5, 1.0, 1.5, 2.0)

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pipeline.folders.run_folder import stage_folders
 from pipeline.review.decisions import Record
-from pipeline.run_folder import stage_folders
 from pipeline.storage import Folder
 from pipeline.study import Study, load_study
 

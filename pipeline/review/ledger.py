@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pipeline.errors import InputError
-from pipeline.lock import locked
+from pipeline.folders.lock import locked
+from pipeline.folders.series import POINTER
 from pipeline.prepare.plan import find_columns
 from pipeline.prepare.readers import open_reader
 from pipeline.prepare.readers.files import find_files
 from pipeline.prepare.text_table import read_text_table
 from pipeline.progress import say
 from pipeline.review.decisions import COLUMNS, UNSURE, Decision, People, pair_cells, read_decisions
-from pipeline.series import POINTER
 from pipeline.sheets import write_csv
 from pipeline.storage import Folder
 from pipeline.study import Source, Study

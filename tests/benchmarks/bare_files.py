@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from flows.run import run
-from pipeline.evaluate import evaluate
+from pipeline.evaluate.scores import evaluate
 
 
 def f1(source, truth):

@@ -26,7 +26,7 @@ from pipeline.estimate.estimators import estimate_table
 from pipeline.estimate.result import Options
 from pipeline.estimate.stage import read_strata
 from pipeline.estimate.table import Table
-from pipeline.run_folder import stage_folders
+from pipeline.folders.run_folder import stage_folders
 from pipeline.storage import Folder
 from pipeline.synthetic.lists import write_lists
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pipeline.evaluate import evaluate
+from pipeline.evaluate.scores import evaluate
 from pipeline.limits.verdict import MOST_FALSE, MOST_MISSED
 from pipeline.synthetic.lists import write_lists
 

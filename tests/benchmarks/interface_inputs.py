@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from flows.run import run
+from pipeline.folders.run_folder import read_summary, stage_folders
 from pipeline.report import stage as report
-from pipeline.run_folder import read_summary, stage_folders
 from pipeline.storage import Folder
 from pipeline.study import load_study
 from pipeline.synthetic import draw

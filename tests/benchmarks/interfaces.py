@@ -24,7 +24,7 @@ from flows.init import init
 from flows.limits import names, simulate
 from flows.result import Result
 from flows.run import run
-from pipeline.evaluate import evaluate
+from pipeline.evaluate.scores import evaluate
 from pipeline.review.explain import explain
 from pipeline.review.session import Review
 

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from flows.startup import spare_pandas, tune_process
-from pipeline.run_folder import read_summary, stage_folders
+from pipeline.folders.run_folder import read_summary, stage_folders
 from pipeline.storage import Folder
 from pipeline.study import load_study
 from pipeline.work import Work
@@ -24,7 +24,7 @@ def time_report(run, out):
     """In a fresh process that has loaded what the earlier stages load, so that the report's own imports count."""
     tune_process()
     spare_pandas()
-    for module in ("pipeline.cluster", "pipeline.prepare.stage"):
+    for module in ("pipeline.runner.cluster", "pipeline.prepare.stage"):
         importlib.import_module(module)
     folder, target = Folder.at(run), Folder.at(out)
     work = Work(load_study(f"{run}/study.toml"), target, target, stage_folders(folder), summary=read_summary(folder))

@@ -23,8 +23,8 @@ from measure import LINKCOUNT, heading, make_lists, measure, row, score
 
 from pipeline.compare import scan_kernel
 from pipeline.compare import stage as compare
-from pipeline.evaluate import evaluate
-from pipeline.run_folder import stage_folders
+from pipeline.evaluate.scores import evaluate
+from pipeline.folders.run_folder import stage_folders
 from pipeline.storage import Folder
 from pipeline.study import load_study
 from pipeline.work import Work

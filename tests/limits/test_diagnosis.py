@@ -8,12 +8,12 @@ import pytest
 from scipy.stats import norm
 
 from flows.run import run
-from pipeline.evaluate import evaluate
+from pipeline.evaluate.scores import evaluate
+from pipeline.folders.run_folder import stage_folders
 from pipeline.limits import sharing
 from pipeline.limits.evidence import Evidence
 from pipeline.limits.sharing import Sharing, measure_sharing
 from pipeline.limits.verdict import verdict
-from pipeline.run_folder import stage_folders
 from pipeline.storage import Folder
 from pipeline.synthetic.lists import write_lists
 from pipeline.work import Work

@@ -15,9 +15,9 @@ from pipeline.compare.encode import Column, Frequencies, Placeholders, pack_rows
 from pipeline.compare.levels import by_frequency
 from pipeline.compare.scan import scan_blocks
 from pipeline.compare.scheme import Scheme
-from pipeline.evaluate import score
+from pipeline.evaluate.scores import score
 from pipeline.fit.starts import first_model
-from pipeline.stages import STAGES, merged
+from pipeline.runner.stages import STAGES, merged
 from pipeline.storage import Folder
 from pipeline.study import Study, load_study, make_study
 from pipeline.synthetic.draw import name_table

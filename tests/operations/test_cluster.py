@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from flows.run import run
-from pipeline.cluster import open_cluster
 from pipeline.errors import InputError, LinkcountError, PassingFault
-from pipeline.stages import STAGES
+from pipeline.runner.cluster import open_cluster
+from pipeline.runner.stages import STAGES
 
 pytestmark = pytest.mark.slow
 

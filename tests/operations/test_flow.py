@@ -15,7 +15,7 @@ import pytest
 from flows.run import run
 from flows.server.launch import launched
 from pipeline.errors import LinkcountError
-from pipeline.stages import STAGES
+from pipeline.runner.stages import STAGES
 from pipeline.storage import Folder
 
 MARKER = "Zyxwmarker"

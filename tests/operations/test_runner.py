@@ -7,10 +7,10 @@ from importlib import import_module
 import pytest
 
 from flows.run import run
-from pipeline.cluster import Cluster
 from pipeline.errors import BusyError, InputError, LinkcountError, PassingFault
-from pipeline.run_folder import OUTPUTS, claimed, stage_folders
-from pipeline.stages import STAGES
+from pipeline.folders.run_folder import OUTPUTS, claimed, stage_folders
+from pipeline.runner.cluster import Cluster
+from pipeline.runner.stages import STAGES
 from pipeline.storage import Folder
 
 ALL = list(STAGES)

@@ -10,7 +10,7 @@ import pytest
 
 from flows.serve import serve
 from pipeline.errors import InputError
-from pipeline.stages import STAGES
+from pipeline.runner.stages import STAGES
 
 NEVER = "0 0 29 2 *"
 

@@ -13,7 +13,7 @@ import fsspec
 import httpx
 import pytest
 
-from pipeline.series import Series
+from pipeline.folders.series import Series
 from pipeline.storage import Folder
 
 pytestmark = pytest.mark.slow

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline import lock
 from pipeline.errors import BusyError, LinkcountError
-from pipeline.series import Series
+from pipeline.folders import lock
+from pipeline.folders.series import Series
 from pipeline.storage import Folder
 
 

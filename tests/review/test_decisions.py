@@ -7,10 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.errors import InputError
+from pipeline.folders.run_folder import read_summary
 from pipeline.resolve import stage as resolve
 from pipeline.review.decisions import COLUMNS, read_decisions
 from pipeline.review.explain import explain
-from pipeline.run_folder import read_summary
 from pipeline.storage import Folder
 
 

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from flows.cli.main import app
 from pipeline.errors import InputError
 from pipeline.fit.model import Model
+from pipeline.folders.run_folder import stage_folders
 from pipeline.review.explain import chain_rule, explain
-from pipeline.run_folder import stage_folders
 from pipeline.storage import Folder
 
 

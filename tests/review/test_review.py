@@ -9,11 +9,11 @@ from typer.testing import CliRunner
 
 from flows.cli.main import app
 from pipeline.errors import InputError
+from pipeline.folders.series import Series
 from pipeline.prepare.text_table import read_text_table
 from pipeline.review.decisions import Decision, read_decisions
 from pipeline.review.ledger import Ledger, with_decisions
 from pipeline.review.session import Review
-from pipeline.series import Series
 from pipeline.storage import Folder
 
 ILKA, ONE, OTHER = ("census", "=ilka"), ("tax", "1E5"), ("tax", "0012")

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from flows.cli.main import app
 from pipeline.errors import InputError
-from pipeline.evaluate import evaluate, score
+from pipeline.evaluate.scores import evaluate, score
 
 HEADER = "source,rec_id,entity\n"
 

@@ -13,7 +13,7 @@ import pytest
 from flows.run import run
 from flows.winkler import VARIANTS, reproduce
 from pipeline.errors import InputError
-from pipeline.evaluate import evaluate
+from pipeline.evaluate.scores import evaluate
 from pipeline.study import make_study
 from pipeline.synthetic import draw
 from pipeline.winkler.census import SETS, write_census

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 
-from pipeline.lock import Lock, locked
-from pipeline.run_folder import claimed
+from pipeline.folders.lock import Lock, locked
+from pipeline.folders.run_folder import claimed
 from pipeline.storage import Folder
 
 POINTER = "latest.json"

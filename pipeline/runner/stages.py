@@ -15,16 +15,16 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import InputError, PassingFault, only_safe_errors
-from pipeline.lock import Lock
+from pipeline.folders.lock import Lock
+from pipeline.folders.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage
+from pipeline.folders.sweep import swept_if_killed
 from pipeline.progress import say
-from pipeline.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage
 from pipeline.storage import Folder
-from pipeline.sweep import swept_if_killed
 from pipeline.version import code_version
 from pipeline.work import Work
 
 if TYPE_CHECKING:
-    from pipeline.cluster import Cluster
+    from pipeline.runner.cluster import Cluster
     from pipeline.study import Study
 
 STAGES = {

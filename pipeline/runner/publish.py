@@ -4,10 +4,10 @@ import os
 from typing import Any
 
 from pipeline.errors import InputError
+from pipeline.folders.run_folder import STAGES_FOLDER, Receipt, read_summary
 from pipeline.prepare.prepared import Prepared
 from pipeline.prepare.study_file import study_toml
-from pipeline.run_folder import STAGES_FOLDER, Receipt, read_summary
-from pipeline.stages import Job, merged
+from pipeline.runner.stages import Job, merged
 from pipeline.storage import Folder
 from pipeline.study import Study
 

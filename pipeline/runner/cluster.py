@@ -15,9 +15,9 @@ from dask.system import CPU_COUNT
 from distributed.comm.inproc import global_manager
 from distributed.system import MEMORY_LIMIT
 
-from pipeline import memory as budget
 from pipeline.errors import InputError, LinkcountError, PassingFault, only_safe_errors
 from pipeline.progress import Listener, display
+from pipeline.runner import memory as budget
 from pipeline.version import versions
 from pipeline.work import Item, Result
 

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from pipeline.errors import InputError
-from pipeline.matching import correct_records, overlaps
+from pipeline.evaluate.matching import correct_records, overlaps
+from pipeline.folders.run_folder import read_summary, stage_folders
 from pipeline.prepare.frames import is_path
 from pipeline.prepare.text_table import read_text_table
-from pipeline.run_folder import read_summary, stage_folders
 from pipeline.storage import Folder
 
 KEY = ["source", "rec_id"]

@@ -2,9 +2,9 @@
 
 import uuid
 
-from pipeline.cluster import Cluster
 from pipeline.errors import InputError
 from pipeline.prepare.readers.files import find_files
+from pipeline.runner.cluster import Cluster
 from pipeline.storage import Folder
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pipeline.errors import InputError
-from pipeline.lock import Lock, locked
+from pipeline.folders.lock import Lock, locked
 from pipeline.storage import Folder
 
 STAGES_FOLDER = "stages"

@@ -1,0 +1,1 @@
+"""Measure a linkage against the truth."""
