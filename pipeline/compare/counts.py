@@ -64,16 +64,23 @@ class Counts:
         pairs, seen = (np.add.reduceat(column[order], starts) for column in (self.pairs, self.seen))
         return Counts(self.patterns.take(order[starts], axis=0), pairs, seen)
 
-    def thinned(self, rows: int, seed: int, favour: np.ndarray | float = 1.0) -> "Counts":
-        """An unbiased stand-in of about `rows` rows: patterns seen often, or favoured, stay; the others are sampled."""
+    def thinned(
+        self, rows: int, seed: int, favour: np.ndarray | float = 1.0, strata: np.ndarray | None = None
+    ) -> "Counts":
+        """An unbiased stand-in of `rows` rows: patterns seen often, or favoured, stay; the others are sampled.
+
+        They are taken at even steps, so each of the `strata` gets its due to within a row.
+        """
         if len(self) <= rows:
             return self
-        luck = (mix(self.hashes, np.uint64(seed + 1)) >> np.uint64(11)) / 2**53
         size = self.seen * favour
-        priority = size / np.maximum(luck, 2**-53)
-        least = np.partition(priority, -rows - 1)[-rows - 1]
-        kept = np.flatnonzero(priority > least)
-        return replace(self[kept], pairs=self.pairs[kept] * np.maximum(1, least / size[kept]))
+        largest = np.sort(np.partition(size, -rows)[-rows:])[::-1]
+        steps = (size.sum() - largest.cumsum() + largest) / np.arange(rows, 0, -1)
+        chance = np.minimum(size / steps[np.argmax(largest <= steps)], 1)
+        order = np.argsort(self.patterns[:, 0] if strata is None else strata, kind="stable")
+        reached = np.floor(chance[order].cumsum() + np.random.default_rng(seed).random())
+        kept = order[np.diff(reached, prepend=0) > 0]
+        return replace(self[kept], pairs=self.pairs[kept] / chance[kept])
 
     def to_table(self) -> pa.Table:
         return pa.table({"pattern": patterns_to_arrow(self.patterns), "pairs": self.pairs, "seen": self.seen})

@@ -18,7 +18,6 @@ from pipeline.work import Work
 
 _COUNTED_ROWS, _SAMPLED_ROWS = 28_000, 10_000  # the rounds run on this many rows, whatever the input's size
 _SHOWN_BY_SAMPLE = 5 * SAMPLE
-_FIRST_CUT = 10  # times as many rows are weighed to choose them
 _ROUNDS = 60
 _LAST_DRAWS = 50_000
 
@@ -53,8 +52,7 @@ def _counted(folder: Folder, scheme: Scheme, rules: list[Rule], partition: int) 
 
 
 def _thin(folder: Folder, model: Model, rules: list[Rule], rows: int, seed: int, partition: int) -> Counts:
-    counts = _counted(folder, model.structure.scheme, rules, partition).thinned(_FIRST_CUT * rows, seed + 1)
-    return em.thin_sample(counts, model, rows, seed)
+    return em.thin_sample(_counted(folder, model.structure.scheme, rules, partition), model, rows, seed)
 
 
 def _expect(model: Model, counts: Counts, visible: em.Visible) -> Sums:

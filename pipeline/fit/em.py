@@ -18,11 +18,11 @@ from pipeline.fit.dependence import find_dependence
 from pipeline.fit.labels import Labels
 from pipeline.fit.maximise import Sums, maximise
 from pipeline.fit.model import MATCH, Model, Structure
-from pipeline.fit.starts import related_classes
+from pipeline.fit.starts import personal_field, related_classes
 
 _FAINT, _CLEAR = 0.35, 0.75  # a class comes into sight in a pattern as its probability there rises between these
 _TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
-_FAVOUR = 30
+_ROW_SHARES = np.array([0.3, 0.15, 0.55])  # for all pairs; for relatives and closer; for look-alikes and matches
 _MOMENTUM, _HASTY = 0.8, 24  # for so many rounds; after them it would only magnify the jitter of the draws
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
 _LEAST_ROUNDS = 26  # look-alikes take this long to part from the matches, while moving few pairs
@@ -48,12 +48,11 @@ def likeness(structure: Structure) -> np.ndarray:
 
 def seen_share(structure: Structure, posterior: np.ndarray, marks: np.ndarray) -> np.ndarray:
     """[pattern, class]: how far the class can be seen. It is hidden by the classes that are less like a match."""
-    company = posterior @ (likeness(structure)[:, None] >= [0, 1, 2, 2])
-    seen = np.clip((company - _FAINT) / (_CLEAR - _FAINT), 0, 1)
-    seen[:, 1] *= marks[0]
-    seen[:, 2] *= marks[0]
-    seen[:, 3] *= marks[1]
-    return seen.take(likeness(structure), axis=1)
+    sorts = likeness(structure)
+    seen = (sorts >= np.array([[0], [1], [2], [2]])) / (_CLEAR - _FAINT) @ posterior.T - _FAINT / (_CLEAR - _FAINT)
+    np.clip(seen, 0, 1, out=seen)
+    seen[1:] *= marks[[0, 0, 1]]
+    return seen.T @ (sorts == np.arange(4)[:, None]).astype(float)
 
 
 def seen_mass(model: Model, counts: Counts, marks: np.ndarray) -> np.ndarray:
@@ -155,8 +154,13 @@ class Fit:
 
 
 def thin_sample(sample: Counts, model: Model, rows: int, seed: int) -> Counts:
-    """Few patterns may be matches, so those are the last to go."""
-    return sample.thinned(rows, seed, 1 + _FAVOUR * np.sqrt(model.match_probability(sample.patterns)))
+    """Each sort of class gets its share of the rows, however few pairs it has."""
+    posterior = model.classify(sample.patterns)[1]
+    sorts = posterior @ (likeness(model.structure)[:, None] >= [0, 1, 2])
+    sorts[:, 2] **= 0.5  # the doubtful matches are those that move the fit
+    personal = sample.patterns[:, 1 + personal_field(model.structure.scheme)]
+    strata = (posterior.argmax(axis=1) << 12 | sample.patterns[:, 0].astype(int) << 6 | personal).astype(np.uint16)
+    return sample.thinned(rows, seed, sorts @ (_ROW_SHARES / (sample.seen @ sorts + 1)), strata)
 
 
 def blank_model(structure: Structure, like: Model) -> Model:
