@@ -26,7 +26,7 @@ _ROW_SHARES = np.array([0.3, 0.15, 0.55])  # for all pairs; for relatives and cl
 _MOMENTUM, _HASTY = 0.8, 24  # for so many rounds; after them it would only magnify the jitter of the draws
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
 _LEAST_ROUNDS = 26  # look-alikes take this long to part from the matches, while moving few pairs
-_SETTLED = 0.012  # the share of the doubtful matches that may still change hands in a round
+_SETTLED = 0.025  # the share of the doubtful matches that may still change hands in a round
 _SPAN = 6  # rounds over which that is measured, since the draws make single rounds jitter
 
 
