@@ -1,27 +1,50 @@
-"""Dates in any spelling, as YYYYMMDD with zeros for unknown parts."""
+"""Dates as YYYYMMDD, with zeros for unknown parts.
+
+Arrow's `strptime` reads them and knows the calendar. This module says which formats a value of each shape may have, and
+lets the column choose among them. A parser that guesses value by value would read 1990-13-01 as 13 January.
+"""
 
 import datetime
-from functools import cache
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.prepare import text
-from pipeline.prepare.habits import OPTIONS, Habits
-from pipeline.prepare.kernels import digit_runs
+from pipeline.prepare.habits import OPTIONS, SHORT_YEAR, UNDECIDED, Habits
+from pipeline.prepare.months import month_numbers
 from pipeline.prepare.values import Values
 
 FIRST_YEAR, LAST_YEAR = 1000, 2200
 IMPOSSIBLE = -1
 PARTIAL = r"^0000|^....00|00$"
+PARTS = {"year": (10_000, 10_000), "month": (100, 100), "day": (1, 100)}  # divisor and modulus in YYYYMMDD
+SERIAL = "serial"  # in place of a format: Excel's count of days
 EXCEL_EPOCH = np.datetime64("1899-12-30")
-# Where two languages use one word for different months, the earlier wins.
-LANGUAGES = (
-    "en es fr pt de it nl pl ru uk tr sv da nb fi cs sk ro hu sq sr_Latn sr bs bg el ca id ms sw fil ar ar_SY fa he hi"
-)
-_DAYS = np.array([31, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
-_ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii")
+
+Formats = tuple[str, ...]  # one, or one for each of day, month and year first
+
+# A shape has 9 for each digit. A month that was named comes last, as m and its number.
+FORMATS: dict[str, Formats] = {
+    "9999 99? 99?": ("%Y %m %d",),
+    "99? 99? 9999": ("%d %m %Y", "%m %d %Y"),
+    "99? 99? 99": ("%d %m %y", "%m %d %y", "%y %m %d"),
+    "9999 99?": ("%Y %m",),
+    "99? 9999": ("%m %Y",),
+    "99? 9999 m99?": ("%d %Y m%m",),
+    "9999 99? m99?": ("%Y %d m%m",),
+    "9999 m99?": ("%Y m%m",),
+}
+# Shapes that one value cannot explain: the habit to ask the column about, and the formats with it and without.
+HABITS: dict[str, tuple[str, Formats, Formats]] = {
+    "9{8}": ("year last", ("%d%m%Y", "%m%d%Y"), ("%Y%m%d",)),
+    "9{6}": ("no day", ("%Y%m",), ("%d%m%y", "%m%d%y", "%y%m%d")),
+    "9{1,5}": ("serial", (SERIAL,), ("%Y",)),
+    "99? 99 m99?": ("year before month name", ("%y %d m%m",), ("%d %y m%m",)),
+}
+_UNKNOWN = {"%Y": ("0000", "9999"), "%m": ("00", "99", "0"), "%d": ("00", "99", "0")}
 _TIDY = (
     (r"(?i)[t\s_,:]\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?\s*([+-]\d\d(:?\d\d)?)?", " "),
     (r"^(\d{8})T?\d{6}Z?$", r"\1"),
@@ -29,169 +52,134 @@ _TIDY = (
     (r"^--|(?i)\?{4}|x{4}|y{4}|u{4}", "0000-"),
     (r"(?i)\?\?|xx|\*\*|__|\b(uu|un|unk|nk|na|dd|mm)\b", "00"),
     (r"^0000-(\d{4})$", r"0000\1"),
+    (r"^\d{7}$", r"0\0"),  # a spreadsheet dropped the zero
 )
 
 
 def read_dates(values: Values, habits: Habits, column: str) -> np.ndarray:
     """Return each distinct value as a number YYYYMMDD: 0 where nothing is known, or IMPOSSIBLE."""
-    spelt = values.distinct
-    _, _, runs, others = digit_runs(*text.buffers(spelt))
-    unusual = (others > 0) | (runs == 2)
-    spelt = text.changed(spelt, unusual, lambda some: text.substitute(text.plain_letters(some), *_TIDY))
-    numbers, widths, runs, others = digit_runs(*text.buffers(spelt))
-    named = np.zeros(len(spelt), int)
-    if (worded := (others > 0) & (runs < 3)).any():
-        named[worded] = month_numbers(spelt.filter(worded))
-    _split_compact(numbers, widths, runs, (runs == 1) & (named == 0), values, habits, column)
-
-    (first, second, third), long, short = numbers, widths >= 3, widths <= 2
+    spelt = _spelt_plainly(values.distinct)
+    shapes = Values.of(text.shapes(spelt))
     dates = np.where(values.filled, IMPOSSIBLE, 0)
-    year_last = (runs == 2) & short[0] & long[1]
-    for mask, year, month, day in (
-        ((runs == 3) & long[0] & short[1] & short[2], first, second, third),
-        ((runs == 2) & long[0] & short[1], first, np.where(named, named, second), np.where(named, second, 0)),
-        (year_last, second, np.where(named, named, first), np.where(named, first, 0)),
-        ((runs == 1) & long[0], first, named, 0),
-        ((runs == 1) & short[0] & (named > 0), np.where(first > 31, _with_century(first), 0), named, 0),
-    ):
-        if mask.any():
-            dates = np.where(mask, compose(year, month, day), dates)
+    habits.note(column, {"dates": values.count(values.filled)})
 
-    two_digit_year = (runs == 2) & short[0] & short[1] & (named > 0)
-    if two_digit_year.any():
-        leading = (first > 31) | (habits.settings.get("dates") == "year-first")
-        year, day = np.where(leading, first, second), np.where(leading, second, first)
-        dates = np.where(two_digit_year, compose(_with_century(year), named, day), dates)
-    unordered = (runs == 3) & short[0] & short[1] & (values.counts > 0)
-    if unordered.any():
-        dates = np.where(unordered, _ordered(numbers, short[2], unordered, values, habits, column), dates)
-    habits.note(column, {"two-digit year": values.count((two_digit_year | unordered & short[2]) & (dates > 0))})
+    def of_shape(shape: str) -> np.ndarray:
+        return text.matches(shapes.distinct, f"^{shape}$")[shapes.index] & (values.counts > 0)
+
+    for shape in (*FORMATS, *HABITS):
+        if (mask := of_shape(shape)).any():
+            some, rows = spelt.filter(mask), values.counts[mask]
+            formats = FORMATS.get(shape) or _by_habit(some, rows, habits, column, *HABITS[shape])
+            dates[mask] = _in_order([_parse(some, one) for one in formats], rows, habits, column)
+            habits.note(column, {SHORT_YEAR: int(rows[dates[mask] > 0].sum()) * ("%y" in formats[0])})
+    if (mask := of_shape("99? m99?")).any():  # Mar-15 may give a day or a year
+        month, year = (_parse(spelt.filter(mask), one) for one in ("%d m%m", "%y m%m"))
+        dates[mask] = np.where(month > 0, month // 100 * 100, year)
+    return np.where(text.among(spelt, ["0"]), 0, dates)
+
+
+def _spelt_plainly(values: pa.Array) -> pa.Array:
+    """Leave only a date's numbers, one space apart, and the month that it names."""
+
+    def tidied(some: pa.Array) -> pa.Array:
+        some = text.substitute(text.plain_letters(some), *_TIDY)
+        numbers = text.words(text.substitute(some, (r"\D+", " ")))
+        months = month_numbers(some) * ~text.matches(numbers, " .* ")
+        named = pc.binary_join_element_wise(numbers, pa.array(months).cast(pa.string()), " m")
+        mistyped = text.matches(some, r"\d[A-Za-z]\d") & (months == 0)
+        return pc.if_else(mistyped, "", pc.if_else(months > 0, named, numbers))
+
+    shapes = Values.of(text.shapes(values))
+    plain = text.matches(shapes.distinct, r"^(9+[-/. ]9+[-/. ]9+|9{8}|9{0,6})$")[shapes.index]
+    return text.words(text.changed(values, ~plain, tidied))
+
+
+def _by_habit(spelt: pa.Array, rows: np.ndarray, habits: Habits, column: str, habit: str, *options: Formats) -> Formats:
+    """The values that only one of the options can read vote for it."""
+    with_it, without = (np.any([_parse(spelt, one) >= 0 for one in formats], axis=0) for formats in options)
+    if habit == "serial":  # any year is also a count of days
+        with_it = text.lengths(spelt) == 5
+    elif habit == "no day":  # and most months since 1900 are also a date of the 19th or 20th
+        with_it &= pc.greater(spelt, "15").to_numpy(zero_copy_only=False)
+        without &= ~with_it
+    votes = {f"for {habit}": with_it & ~without, f"against {habit}": without & ~with_it}
+    habits.note(column, {fact: int(rows[mask].sum()) for fact, mask in votes.items()})
+    return options[0] if habits.ask(habit, column) else options[1]
+
+
+def _in_order(readings: list[np.ndarray], rows: np.ndarray, habits: Habits, column: str) -> np.ndarray:
+    """Read values such as 01/02/1990 in the order that the list's other dates show."""
+    if len(readings) == 1:
+        return readings[0]
+    by_order = dict(zip(OPTIONS["dates"], [*readings, np.full(len(rows), IMPOSSIBLE)], strict=False))
+    latest = np.max(readings, axis=0)
+    ruled_out = {f"against {order}": (latest >= 0) & (dates < 0) for order, dates in by_order.items()}
+    habits.note(column, {fact: int(rows[mask].sum()) for fact, mask in ruled_out.items()})
+    if order := habits.ask("dates", column):
+        return by_order[str(order)]
+    undecided = np.any([(dates >= 0) & (dates != latest) for dates in readings], axis=0)
+    habits.note(column, {f"{UNDECIDED} dates": int(rows[undecided].sum())})
+    return np.where(undecided, IMPOSSIBLE, latest)
+
+
+def _parse(spelt: pa.Array, layout: str) -> np.ndarray:
+    """Read values in one format, in which zeros or nines may stand for an unknown part."""
+    dates = _whole(spelt, layout)
+    if layout != SERIAL and (left := np.flatnonzero(dates < 0)).size:
+        left = left[text.matches(spelt.take(left), r"00|99|\b0\b")]
+        for partial_layout in _with_unknown_parts(layout):
+            if left.size:
+                dates[left] = _whole(spelt.take(left), partial_layout)
+                left = left[dates[left] < 0]
     return dates
 
 
-def _ordered(
-    numbers: np.ndarray, short_year: np.ndarray, mask: np.ndarray, values: Values, habits: Habits, column: str
-) -> np.ndarray:
-    """Read values such as 01/02/1990 in the order that the list's other dates show."""
-    first, second, third = numbers
-    year = np.where(short_year, _with_century(third), third)
-    year_first = np.where(short_year, compose(_with_century(first), second, third), IMPOSSIBLE)
-    readings = dict(
-        zip(OPTIONS["dates"], (compose(year, second, first), compose(year, first, second), year_first), strict=True)
-    )
-    latest = np.max(list(readings.values()), axis=0)
-    possible = mask & (latest != IMPOSSIBLE)
-    habits.note(column, {f"against {order}": values.count(possible & (dates < 0)) for order, dates in readings.items()})
-    if order := habits.ask("dates", column):
-        return readings[str(order)]
-    if any((mask & (dates >= 0) & (dates != latest)).any() for dates in readings.values()):
-        habits.doubts.add(("dates", column))
-    return latest
+def _with_unknown_parts(layout: str) -> Iterator[str]:
+    parts = [part for part in _UNKNOWN if part in layout]
+    for words in product(*((part, *_UNKNOWN[part][: None if " " in layout else 2]) for part in parts)):
+        changed = layout
+        for part, word in zip(parts, words, strict=True):
+            changed = changed.replace(part, word)
+        if changed != layout:
+            yield changed
 
 
-def _split_compact(
-    numbers: np.ndarray,
-    widths: np.ndarray,
-    runs: np.ndarray,
-    single: np.ndarray,
-    values: Values,
-    habits: Habits,
-    column: str,
-) -> None:
-    """Turn dates written as one number into their three parts, in place."""
-    number, width = numbers[0].copy(), widths[0].copy()
-
-    def holds(habit: str, mask: np.ndarray, support: np.ndarray, against: np.ndarray) -> np.ndarray:
-        if not (mask & (values.counts > 0)).any():
-            habits.note(column, {f"against {habit}": values.count(against)})
-            return np.zeros_like(mask)
-        habits.note(column, {f"for {habit}": values.count(support), f"against {habit}": values.count(against)})
-        return mask & bool(habits.ask(habit, column))
-
-    def put(mask: np.ndarray, parts: tuple[np.ndarray | int, ...], sizes: tuple[int, ...]) -> None:
-        for at in range(3 * mask.any()):
-            numbers[at], widths[at] = np.where(mask, parts[at], numbers[at]), np.where(mask, sizes[at], widths[at])
-        runs[mask] = 3
-
-    if not single.any():
-        return
-    eight, six, five = single & (width >= 7) & (width <= 8), single & (width == 6), single & (width == 5)
-    ends_in_year = (number % 10_000 >= 1300) & (number % 10_000 <= LAST_YEAR)
-    year_last = holds("year last", eight, eight & ends_in_year, eight & ~ends_in_year)
-    put(year_last, (number // 10**6, number // 10**4 % 100, number % 10**4), (2, 2, 4))
-    put(eight & ~year_last, (number // 10**4, number // 100 % 100, number % 100), (4, 2, 2))
-
-    year_and_month = (number >= 150_000) & (compose(number // 100, number % 100, 0) > 0)
-    without_day = holds("no day", six, six & year_and_month, six & ~year_and_month)
-    put(without_day, (number // 100, number % 100, 0), (4, 2, 2))
-    put(six & ~without_day, (number // 10**4, number // 100 % 100, number % 100), (2, 2, 2))
-
-    serial = holds("serial", single & (width <= 5) & (number > 0), five, single & (width > 3) & ~five)
-    days = EXCEL_EPOCH + np.where(serial, number + (number < 61), 0)  # Excel counts a 29 February 1900
-    months = days.astype("M8[M]")
-    put(
-        serial,
-        (months.astype(int) // 12 + 1970, months.astype(int) % 12 + 1, (days - months).astype(int) + 1),
-        (4, 2, 2),
-    )
-    put(single & (number == 0), (0, 0, 0), (4, 2, 2))
-
-
-def compose(year: np.ndarray | int, month: np.ndarray | int, day: np.ndarray | int) -> np.ndarray:
-    """Return YYYYMMDD, or IMPOSSIBLE. Both zero and all nines say that a part is unknown."""
-    year, month, day = (np.where(part == nines, 0, part) for part, nines in ((year, 9999), (month, 99), (day, 99)))
-    leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
-    valid = ((year == 0) | (year >= FIRST_YEAR) & (year <= LAST_YEAR)) & (month >= 0) & (month <= 12) & (day >= 0)
-    valid &= day <= _DAYS[np.clip(month, 0, 12)] + (leap & (month == 2))
+def _whole(spelt: pa.Array, layout: str) -> np.ndarray:
+    if layout == SERIAL:
+        count = spelt.cast(pa.int64()).to_numpy()
+        times = pa.array(EXCEL_EPOCH + count + (count < 61))  # Excel counts a 29 February 1900
+    else:
+        times = pc.strptime(spelt, layout, "s", error_is_null=True)
+    valid = times.is_valid().to_numpy(zero_copy_only=False)
+    year, month, day = (part(times).fill_null(0).to_numpy() for part in (pc.year, pc.month, pc.day))
+    if layout != SERIAL:
+        year = _with_century(year) if "%y" in layout else year * ("%Y" in layout)
+        month, day = month * ("%m" in layout), day * ("%d" in layout)
+        valid &= (year >= FIRST_YEAR) & (year <= LAST_YEAR) | ("%Y" not in layout)
     return np.where(valid, year * 10_000 + month * 100 + day, IMPOSSIBLE)
 
 
 def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Join three columns, leaving out only the parts that cannot be. Also return which rows had such a part."""
-    whole = compose(year, month, day)
-    year = np.where(compose(year, 0, 0) < 0, 0, year)
-    month = np.where(compose(0, month, 0) < 0, 0, month)
-    dates = compose(year, month, day)
-    return np.where(dates < 0, compose(year, month, 0), dates), whole < 0
+    year, month, day = (np.where(part == nines, 0, part) for part, nines in ((year, 9999), (month, 99), (day, 99)))
+    ranges = ((year, FIRST_YEAR, LAST_YEAR), (month, 1, 12), (day, 1, 31))
+    kept = [part * ((part >= low) & (part <= high)) for part, low, high in ranges]
+    joined = pa.array(kept[0] * 10_000 + kept[1] * 100 + kept[2]).dictionary_encode()
+    distinct = joined.dictionary.to_numpy()
+    in_calendar = _parse(_digits(distinct), "%Y%m%d") >= 0
+    dates = np.where(in_calendar, distinct, distinct // 100 * 100)[joined.indices.to_numpy()]
+    return dates, (kept[0] != year) | (kept[1] != month) | (dates % 100 != day)
 
 
 def as_text(dates: np.ndarray) -> pa.Array:
-    digits = pc.utf8_slice_codeunits(pa.array(np.maximum(dates, 0) + 10**8).cast(pa.string()), 1)
-    return text.blanked(digits, dates <= 0)
+    return text.blanked(_digits(np.maximum(dates, 0)), dates <= 0)
+
+
+def _digits(dates: np.ndarray) -> pa.Array:
+    return pc.ascii_lpad(pa.array(dates).cast(pa.string()), 8, "0")
 
 
 def _with_century(year: np.ndarray) -> np.ndarray:
-    """Take the latest such year that is not in the future."""
+    """Take the latest year with these last digits that is not in the future."""
     now = datetime.date.today().year
     return now - (now - year) % 100
-
-
-def month_numbers(values: pa.Array) -> np.ndarray:
-    """Return the month that each value names, or 0."""
-    lists = pc.ascii_split_whitespace(text.words(pc.replace_substring_regex(values, r"\d+", " ")))
-    words = Values.of(lists.flatten())
-    spelt = words.distinct.to_pylist()
-    names = _month_names("en")
-    if any(len(word) > 2 and word not in names for word in spelt):
-        names = _month_names(LANGUAGES)
-    months = np.array([names.get(word, 0) for word in spelt])[words.index]
-    found = np.zeros(len(values), int)
-    found[pc.list_parent_indices(lists).to_numpy()[months > 0]] = months[months > 0]  # the last: a weekday comes first
-    return found
-
-
-@cache
-def _month_names(languages: str) -> dict[str, int]:
-    from babel.dates import get_month_names
-
-    pairs = [("sept", 9), ("setiembre", 9), *zip(_ROMAN, range(1, 13), strict=True)]
-    for language in languages.split():
-        for width in ("wide", "abbreviated"):
-            for context in ("format", "stand-alone"):
-                pairs += [(name, month) for month, name in get_month_names(width, context, language).items()]  # type: ignore[arg-type]
-    folded = text.words(pa.array([name for name, _ in pairs])).to_pylist()
-    return {
-        name: month
-        for name, (_, month) in reversed(list(zip(folded, pairs, strict=True)))
-        if name.isalpha() or not name.isascii()
-    }

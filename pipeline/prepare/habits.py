@@ -16,6 +16,8 @@ Answer = str | bool | None
 
 OPTIONS: dict[str, tuple[str, ...]] = {"dates": get_args(DateOrder), "decimal": get_args(DecimalMark)}
 MAJORITY = 5  # typing errors speak for the wrong option in a few rows
+STRAYS = 0.01  # of a column's dates: so few in another format are typing errors, and no ground to stop or to warn
+UNDECIDED, SHORT_YEAR = "undecided", "two-digit year"
 FILE_VOTES = 3  # with less evidence, a file follows the others of its list
 
 
@@ -25,7 +27,6 @@ class Habits:
     known: Sequence[Evidence] = ()  # that of the whole file and the whole list, on a second go
     seen: Evidence = field(default_factory=Counter)
     answers: set[tuple[str, str, Answer]] = field(default_factory=set)
-    doubts: set[tuple[str, str]] = field(default_factory=set)  # questions left open on which a value depends
 
     def note(self, column: str, facts: dict[str, int]) -> None:
         self.seen.update({(column, fact): rows for fact, rows in facts.items() if rows})
@@ -36,6 +37,13 @@ class Habits:
         answer = decide(question, column, *(self.known or (self.seen, self.seen)))
         self.answers.add((question, column, answer))
         return answer
+
+
+def columns_with(fact: str, evidence: Evidence) -> list[str]:
+    """Return the columns in which more than a few stray values are of this sort."""
+    return sorted(
+        column for (column, one), rows in evidence.items() if one == fact and rows > STRAYS * evidence[column, "dates"]
+    )
 
 
 def decide(question: str, column: str, in_file: Evidence, in_list: Evidence) -> Answer:

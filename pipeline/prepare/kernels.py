@@ -51,27 +51,3 @@ def hash_bytes(offsets: np.ndarray, data: np.ndarray, seed: np.uint64) -> np.nda
             state = _mix(state ^ word)
         hashes[value] = state
     return hashes
-
-
-@kernel
-def digit_runs(offsets: np.ndarray, data: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return for each value its first three numbers and their widths, (3, n); how many it has; and its other bytes.
-
-    Spaces, points, hyphens and slashes only part the numbers, and are not counted among the other bytes.
-    """
-    size = len(offsets) - 1
-    numbers, widths = np.zeros((3, size), np.int64), np.zeros((3, size), np.int64)
-    counts, others = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    for value in range(size):
-        inside = False
-        for at in range(offsets[value], offsets[value + 1]):
-            byte = data[at]
-            digit = 48 <= byte <= 57
-            counts[value] += digit and not inside
-            inside = digit
-            if digit and counts[value] <= 3:
-                run = counts[value] - 1
-                numbers[run, value] = min(numbers[run, value], 10**16) * 10 + (byte - 48)
-                widths[run, value] += 1
-            others[value] += not (45 <= byte <= 57 or byte == SPACE)
-    return numbers, widths, counts, others

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.prepare import text
-from pipeline.prepare.habits import Habits
+from pipeline.prepare.habits import UNDECIDED, Habits
 from pipeline.prepare.values import Values
 
 _TIDY = (
@@ -36,7 +36,7 @@ def read_numbers(values: Values, habits: Habits, column: str) -> pa.Array:
     two_ways = by_point & by_comma & pc.not_equal(point, comma).to_numpy(zero_copy_only=False) & (counts > 0)
     mark = habits.ask("decimal", column) if two_ways.any() else "."
     if not mark:
-        habits.doubts.add(("decimal", column))
+        habits.note(column, {f"{UNDECIDED} decimal": int(counts[two_ways].sum())})
     return pc.replace_with_mask(
         numbers, pa.array(rest), pc.if_else(by_comma & (~by_point | (mark == ",")), comma, point)
     )

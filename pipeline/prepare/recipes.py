@@ -5,13 +5,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.prepare import dates, text
+from pipeline.prepare.months import months_as_numbers
 from pipeline.prepare.normalise import Normaliser
 from pipeline.prepare.numbers import whole_numbers
 from pipeline.prepare.values import Values
 from pipeline.study import Derived, Kind, Recipe
 
 OLDEST = 125
-DATE_PARTS = {"year": (10_000, 10_000), "month": (100, 100), "day": (1, 100)}  # divisor and modulus in YYYYMMDD
 # A whole name is "Given Family" or "Family, Given".
 _WORD_PARTS = {
     "initial": ((r"^\PL*(\pL\pM*).*", r"\1"),),
@@ -28,13 +28,13 @@ def make_field(recipe: Recipe, kind: Kind, columns: dict[str, Values], clean: No
         return clean(columns[recipe], kind, recipe)
     if isinstance(recipe, list):
         return _joined(recipe, kind, columns, clean)
-    if recipe.column and recipe.part not in DATE_PARTS:
+    if recipe.column and recipe.part not in dates.PARTS:
         whole, _ = clean.known(columns[recipe.column], kind, recipe.column)
         part = whole.replaced(text.substitute(whole.distinct, *_WORD_PARTS[str(recipe.part)]))
         return clean(part, kind, f"{recipe.column} ({recipe.part})")
     numbers = _from_dates(recipe, columns, clean)
     if kind == "date" and (recipe.age or recipe.part):
-        numbers = numbers * DATE_PARTS[recipe.part or "year"][0]
+        numbers = numbers * dates.PARTS[recipe.part or "year"][0]
     distinct, index = np.unique(numbers, return_inverse=True)
     spelt = (
         dates.as_text(distinct) if kind == "date" else text.blanked(pa.array(distinct).cast(pa.string()), distinct <= 0)
@@ -64,7 +64,7 @@ def _from_dates(recipe: Derived, columns: dict[str, Values], clean: Normaliser) 
         return whole_numbers(values.distinct)[values.index]
 
     if recipe.column:
-        divisor, modulus = DATE_PARTS[str(recipe.part)]
+        divisor, modulus = dates.PARTS[str(recipe.part)]
         return numbers(recipe.column, "date") // divisor % modulus
     if recipe.date and recipe.age:
         year, ages = numbers(recipe.date, "date") // 10_000, clean(columns[recipe.age], "number", recipe.age)
@@ -80,11 +80,3 @@ def _from_dates(recipe: Derived, columns: dict[str, Values], clean: Normaliser) 
     whole, impossible = dates.from_parts(*parts)
     clean.lost["impossible"] += int(impossible.sum())
     return whole
-
-
-def months_as_numbers(values: pa.Array) -> pa.Array:
-    def numbered(some: pa.Array) -> pa.Array:
-        months = dates.month_numbers(some)
-        return pc.if_else(months > 0, pa.array(months).cast(pa.string()), some)
-
-    return text.changed(values, text.matches(values, r"^\s*\pL\D*$"), numbered)

@@ -6,14 +6,14 @@ from typing import Any, get_args
 
 from pipeline.errors import InputError
 from pipeline.prepare import quality, revise
-from pipeline.prepare.habits import Evidence, decide
+from pipeline.prepare.habits import SHORT_YEAR, UNDECIDED, Evidence, columns_with, decide
 from pipeline.prepare.headings import heading_key
 from pipeline.prepare.ids import find_repeats
 from pipeline.prepare.normalise import NAME_KINDS
 from pipeline.prepare.parts import Reading, Tally, block_bytes, write_piece
 from pipeline.prepare.plan import Piece, check_columns, find_columns, named_columns, open_lists
 from pipeline.prepare.prepared import Part, Prepared
-from pipeline.prepare.readers.files import find_files
+from pipeline.prepare.readers.files import File, find_files
 from pipeline.progress import say
 from pipeline.study import Kind, Study
 from pipeline.work import Work
@@ -65,12 +65,8 @@ def run(work: Work) -> None:
         files=files,
         notes=quality.notes(joined, widths, choices),
     )
-    short_years = {
-        (piece.source, column)
-        for piece, reading in zip(pieces, readings, strict=True)
-        for column, fact in reading.habits.seen
-        if fact == "two-digit year"
-    }
+    by_list = _evidence(pieces, readings)[1]
+    short_years = {(name, column) for name, seen in by_list.items() for column in columns_with(SHORT_YEAR, seen)}
     work.warnings += quality.warnings(prepared, short_years)
     work.folder.write_json("prepared.json", prepared.model_dump())
     work.folder.write_json("summary.json", {"records": prepared.records})
@@ -110,13 +106,10 @@ def _read(work: Work, pieces: list[Piece]) -> list[Reading]:
     task = partial(write_piece, work.study, work.folder, work.task_bytes)
     readings = work.map(task, [(number, piece, ()) for number, piece in enumerate(pieces)], "read")
 
-    evidence: defaultdict[object, Evidence] = defaultdict(Counter)
-    for piece, reading in zip(pieces, readings, strict=True):
-        evidence[piece.source, piece.reader.file].update(reading.habits.seen)
-        evidence[piece.source].update(reading.habits.seen)
+    by_file, by_list = _evidence(pieces, readings)
     mistaken = []
     for number, (piece, reading) in enumerate(zip(pieces, readings, strict=True)):
-        known = (evidence[piece.source, piece.reader.file], evidence[piece.source])
+        known = (by_file[piece.source, piece.reader.file], by_list[piece.source])
         if any(decide(question, column, *known) != answer for question, column, answer in reading.habits.answers):
             mistaken.append((number, piece, known))
     corrected = work.map(task, mistaken, "read again") if mistaken else []
@@ -125,13 +118,26 @@ def _read(work: Work, pieces: list[Piece]) -> list[Reading]:
             work.folder.remove(part.file)
         readings[number] = reading
 
-    for piece, reading in zip(pieces, readings, strict=True):
-        for question, column in sorted(reading.habits.doubts):
-            raise InputError(
-                f"list {piece.source!r}, column {column!r} of {piece.reader.file} is ambiguous: "
-                f"{_REMEDIES[question]} for this list in the study (`linkcount init` prints one)."
-            )
+    for (name, file), seen in _evidence(pieces, readings)[0].items():
+        for question, remedy in _REMEDIES.items():
+            for column in columns_with(f"{UNDECIDED} {question}", seen):
+                raise InputError(
+                    f"list {name!r}, column {column!r} of {file} is ambiguous: {remedy} for this list in the study "
+                    "(`linkcount init` prints one)."
+                )
     return readings
+
+
+def _evidence(
+    pieces: list[Piece], readings: list[Reading]
+) -> tuple[dict[tuple[str, File], Evidence], dict[str, Evidence]]:
+    """Add up what the tasks saw, by file and by list."""
+    by_file: defaultdict[tuple[str, File], Evidence] = defaultdict(Counter)
+    by_list: defaultdict[str, Evidence] = defaultdict(Counter)
+    for piece, reading in zip(pieces, readings, strict=True):
+        by_file[piece.source, piece.reader.file].update(reading.habits.seen)
+        by_list[piece.source].update(reading.habits.seen)
+    return by_file, by_list
 
 
 def _revise(

@@ -38,6 +38,7 @@ def _byte_table(keep: str, vanish: str, otherwise: int) -> np.ndarray:
 _WORDS = _byte_table("", "'`", SPACE)
 _CODE = _byte_table("", "", VANISH)
 _LABEL = _byte_table("+<>", "'`", SPACE)
+_SHAPE = bytes.maketrans(b"012345678", b"9" * 9)
 
 
 def words(values: pa.Array) -> pa.Array:
@@ -52,6 +53,12 @@ def code(values: pa.Array) -> pa.Array:
 def label(values: pa.Array) -> pa.Array:
     """Like `words`, but "A+" and "A-", or "<18" and ">18", stay apart."""
     return _fold(values, _LABEL)
+
+
+def shapes(values: pa.Array) -> pa.Array:
+    """Write 9 for every digit."""
+    ends, data = buffers(values)
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(ends), pa.py_buffer(data.tobytes().translate(_SHAPE)))
 
 
 def trim(values: pa.Array) -> pa.Array:

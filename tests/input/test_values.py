@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.errors import InputError
-from pipeline.prepare import dates, text
+from pipeline.prepare import text
 from pipeline.prepare.habits import Habits
 from pipeline.prepare.normalise import Normaliser
 from pipeline.prepare.values import Values
@@ -101,8 +101,10 @@ def test_a_date_is_possible_exactly_when_the_calendar_has_it(year, month, day):
     try:
         expected = int(datetime.date(year, month, day).strftime("%Y%m%d"))
     except ValueError:
-        expected = dates.IMPOSSIBLE
-    assert dates.compose(year, month, day) == expected
+        expected = None
+    spellings = [f"{year}-{month}-{day}", f"{year}{month:02}{day:02}", f"{day}.{month}.{year}"]
+    for spelling in spellings[:: 1 if expected else 2]:
+        assert normalised("date", [spelling], dates="day-first") == [expected and str(expected)]
 
 
 def test_impossible_dates_become_missing_and_are_counted(clean):
@@ -127,6 +129,28 @@ def test_ambiguous_dates_are_refused_naming_the_setting(clean, values):
     with pytest.raises(InputError, match=r"column 'x'.*ambiguous.*dates = \"day-first\"") as caught:
         clean("date", values)
     assert "1990" not in str(caught.value)
+
+
+def test_a_few_mistyped_dates_neither_stop_the_run_nor_become_other_dates(clean):
+    outcome = clean("date", ["20Z3R31", "10|2|03", "2007R04", *["19850315"] * 300], task_bytes=40_000)
+    assert outcome.column("x")[:4] == [None, None, None, "19850315"]
+    assert (outcome.quality("x").impossible, outcome.work.warnings) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["1021990", "25121990"], ["19900201", "19901225"]),
+        (["85-Mar-15", "12-Mar-14"], ["19850315", "20120314"]),
+        (["15-Mar-85", "12-Mar-14"], ["19850315", "20140312"]),
+        (["010203", "850315"], ["20010203", "19850315"]),
+        (["200103", "198512"], ["20010300", "19851200"]),
+        (["1985", "31121", "31122"], ["19050607", "19850315", "19850316"]),
+        (["1985", "1986", "31121"], ["19850000", "19860000", None]),
+    ],
+)
+def test_a_column_decides_what_its_bare_numbers_mean(values, expected):
+    assert normalised("date", values) == expected
 
 
 def test_evidence_at_the_end_of_a_file_decides_for_its_start(clean):

@@ -12,7 +12,7 @@ from pipeline.prepare.headings import heading_key, meaning
 from pipeline.prepare.infer.candidate import Candidate, mean
 from pipeline.prepare.infer.names import settle_names
 from pipeline.prepare.infer.sample import Sample
-from pipeline.prepare.recipes import months_as_numbers
+from pipeline.prepare.months import months_as_numbers
 from pipeline.prepare.split_dates import ROLES, date_groups, event_of
 from pipeline.study import MAX_FIELD_LENGTH, Derived, Kind
 
