@@ -85,6 +85,8 @@ FORMS = {
     "hint.csv": "sep=;\n" + as_csv(delimiter=";"),
     "groups.csv": "Record,Person,,Place\n" + PLAIN,
     "gaps.csv": as_csv([HEADER, ROWS[0], [], ["  "], ROWS[1], [""] * 4, ROWS[2], [""] * 4, ["Total", "3", "", ""]]),
+    "two rows.csv": "rec_id,Person,,postcode\n,family name,Date of birth,\n" + as_csv(ROWS),
+    "two rows.xlsx": as_workbook({"a": [["Title"], ["rec_id", "Person", "", "postcode"], ["", *HEADER[1:3]], *TYPED]}),
     "footnotes.csv": PLAIN + '\nSource: the registry, 1999\n"* one is doubtful",,,\n',
     "joined.csv": as_csv([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
     "trailing separator.csv": as_csv([HEADER, *([*row, ""] for row in ROWS)]),
@@ -140,6 +142,10 @@ def test_saving_a_file_another_way_changes_no_made_id(prepare, write):
         ("cp1252", ["Müller", "Weiß"]),
         ("cp1252", ["JOSÉ MARÍA MUÑOZ", "ÁNGEL PEÑA HERNÁNDEZ"]),
         ("cp1250", ["MICHAŁ WAŁĘSA", "GRAŻYNA ŚWIĄTEK"]),
+        ("cp1253", ["ΓΕΩΡΓΙΟΣ ΠΑΠΑΔΟΠΟΥΛΟΣ", "ΕΛΕΝΗ ΝΙΚΟΛΑΟΥ"]),
+        ("cp866", ["ИВАН ПЕТРОВ", "Мария Ошкун"]),
+        ("cp874", ["สมชาย ใจดี", "สุดา แสงทอง"]),
+        ("cp1252", ["José"]),
         ("gbk", ["王小明", "张伟"]),
     ],
 )
@@ -148,6 +154,40 @@ def test_the_encoding_is_found_from_words_far_down_the_file(prepare, write, enco
     content += "".join(f"x{at},{name}\n" for at, name in enumerate(names))
     found, expected = (prepare(study(write("a.csv", content, one), {"name": "name"})) for one in (encoding, "utf-8"))
     assert found.column("name")[-2:] == expected.column("name")[-2:]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("mac-roman", "José Muñoz\nInés Hernández"),
+        ("mac-roman", "Jürgen Müller\nKäthe Köhler"),
+        ("cp850", "JOSÉ MUÑOZ\nINÉS HERNÁNDEZ"),
+        ("cp737", "Γεώργιος Παπαδόπουλος\nΕλένη Νικολάου"),
+    ],
+)
+def test_an_encoding_that_cannot_be_found_is_asked_for(prepare, write, encoding, names):
+    content = f"name\n{names}\n"
+    with pytest.raises(InputError, match=r"make no sense.*`encoding`"):
+        prepare(study(write("a.csv", content, encoding), {"name": "name"}, id=None))
+    told = prepare(study("a.csv", {"name": "name"}, id=None, encoding=encoding))
+    assert told.records() == prepare(study(write("b.csv", content), {"name": "name"}, id=None)).records()
+
+
+def test_group_names_tell_whose_a_column_is(write):
+    content = (
+        "id,Person,,Mother,,Birth,\n,First name,Surname,First name,Town,Year,Place\n1,Pem,Orlen,Ilka,Leeds,1990,York\n"
+    )
+    names = ["id", "Person First name", "Surname", "Mother First name", "Mother Town", "Birth Year", "Birth Place"]
+    assert list(read_text_table(write("a.csv", content), names).to_pylist()[0].values()) == (
+        ["1", "Pem", "Orlen", "Ilka", "Leeds", "1990", "York"]
+    )
+
+
+@pytest.mark.parametrize("cell", ["x\\,y", "x\\", "\\N", 'x\\"y', "c:\\\\x"])
+@pytest.mark.parametrize("dialect", [{}, {"doublequote": False, "escapechar": "\\", "quoting": csv.QUOTE_ALL}])
+def test_a_backslash_is_text_unless_the_file_escapes_with_it(write, cell, dialect):
+    rows = [["a", "b", "c"], ["1", cell, "z"], *[["2", "plain", "z"]] * 50, ["3", 'say "hi"', "z"]]
+    assert read_text_table(write("a.csv", as_csv(rows, **dialect)), ["b"])["b"].to_pylist() == [r[1] for r in rows[1:]]
 
 
 def test_rows_that_are_no_records_are_counted(prepare, write):

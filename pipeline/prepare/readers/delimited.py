@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -15,7 +17,7 @@ from pipeline.errors import InputError
 from pipeline.prepare import text
 from pipeline.prepare.readers.base import NOTE, NOTE_ROWS, Span, column_names
 from pipeline.prepare.readers.files import File
-from pipeline.prepare.readers.header import TOP_ROWS, header_row
+from pipeline.prepare.readers.header import TOP_ROWS, header_row, headings
 from pipeline.prepare.readers.kernels import scan_rows
 from pipeline.prepare.readers.lines import MAX_ROW_BYTES, Lines, Scan
 from pipeline.study import Source
@@ -36,9 +38,9 @@ class Delimited(Lines):
         sample = re.sub("['~\0]", "", sample)  # CleverCSV would try these as quotation marks, or refuse them
         dialect = clevercsv.Detector().detect(sample, delimiters=list(source.separator or ",;\t|^"))
         self.separator = source.separator or (dialect and dialect.delimiter) or ","
-        self.escape = "\\" if dialect and dialect.escapechar == "\\" else None
-
         csv.field_size_limit(MAX_ROW_BYTES)
+        self.escape = "\\" if _needs_escapes(lines[: None if whole else -1], self.separator) else None
+
         parser = csv.reader(lines, delimiter=self.separator, escapechar=self.escape, skipinitialspace=True)
         parsed = [(row, parser.line_num) for row in islice(parser, max(TOP_ROWS, source.header_row or 0))]
         rows = [row for row, end in parsed if whole or end < len(lines) or len(parsed) == 1]
@@ -46,7 +48,7 @@ class Delimited(Lines):
         header_end = parsed[self.header_row - 1][1] if self.header_row else 0
         self.above = len("".join(lines[:header_end]).encode())
         self.padded = f"{self.separator} " in lines[max(header_end - 1, 0)]
-        header = rows[self.header_row - 1] if self.header_row else [""] * max(map(len, rows))
+        header = headings(rows, self.header_row, expected)
         self.header = column_names(_fitted(header, rows[self.header_row :]), file)
         self.choices |= {"separator": self.separator, "header_row": self.header_row}
 
@@ -110,6 +112,20 @@ class Delimited(Lines):
         present = ~np.isin(np.arange(count), blank + notes)
         table = table.take(pa.array(np.cumsum(present) - 1, mask=~present))
         return table.set_column(0, self.header[0], pc.if_else(np.isin(np.arange(count), notes), "Note:", table[0]))
+
+
+def _needs_escapes(lines: list[str], separator: str) -> bool:
+    """A backslash is text, as the standard has it, unless more rows come out well formed where it escapes."""
+
+    def well_formed(escape: str | None) -> int:
+        widths: Counter[int] = Counter()
+        parser = csv.reader(lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True)
+        while parser.line_num < len(lines):
+            with suppress(csv.Error):
+                widths[len(next(parser))] += 1
+        return max(widths.values(), default=0)
+
+    return any("\\" in line for line in lines) and well_formed("\\") > well_formed(None)
 
 
 def _fitted(header: list[str], records: list[list[str]]) -> list[str]:

@@ -1,56 +1,65 @@
-"""Ask chardet for a file's encoding.
+"""Ask chardetng for a file's encoding, and refuse an answer that makes nonsense of its words."""
 
-Its models are of prose. A list is mostly digits and ASCII, often in capitals, so it is shown only the words that can
-tell it something.
-"""
-
+import codecs
+import json
 import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
+import chardetng_py
+import pyarrow as pa
+
 from pipeline.errors import InputError
+from pipeline.prepare import text
 from pipeline.prepare.readers.files import File
 
-# What spreadsheets and databases write. With all of chardet's hundred, a rare one often wins on a few names.
-ENCODINGS = (
-    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp874 cp932 "
-    "cp949 gb18030 big5 mac-roman cp850"
-)
 BLOCK_BYTES = 2**20
 BLOCKS = 256
-WORDS = 2_000
-_WORD = re.compile(rb"(?<![\x40-\xff])[\x40-\x7f]{0,30}[\x80-\xff][\x30-\x39\x40-\xff]*")
+SAMPLE_BYTES = 2**16
+# chardetng names encodings as the web does, where these stand for what Windows writes.
+PYTHON_NAMES = {"GBK": "gb18030", "EUC-KR": "cp949", "Shift_JIS": "cp932", "Big5": "cp950", "windows-874": "cp874"}
+# What no word holds: a symbol, a turn of case at an accented letter, or two scripts.
+_SYMBOL = r"[^\pL\pM\x00-\x7f\x{a0}´‘’°²³®«»“”„…·–—\x{3000}-\x{303f}\x{30fb}\x{ff00}-\x{ffef}\p{Cf}،؛]"
+GARBLED = (
+    rf"{_SYMBOL}\pL|\pL{_SYMBOL}|\pL[“”„—–«]\p{{Ll}}|\p{{Ll}}[^\P{{Lu}}A-Z]|[^\P{{Ll}}a-zßªº]\p{{Lu}}|^\p{{Lu}}[ŠŽŸ]\p{{Ll}}"
+    r"|\p{Latin}[\p{Greek}\p{Cyrillic}\p{Hebrew}\p{Arabic}\p{Thai}\p{Han}\p{Hangul}]\p{Latin}"
+)
+GARBLED_SHARE = 0.1
 
 
 def detect_encoding(file: File) -> str:
     with file.open() as stream:
         top = stream.read(4096)
-    if top.count(0) < 4:  # else it is UTF-16, with no ASCII to leave out, or no text at all
-        with file.open() as stream:
-            top = b"\n".join(islice(_words_beyond_ascii(stream), WORDS))
-    if not top:
-        return "utf-8"
-    import chardet
-
-    if not (encoding := chardet.detect(top, prefer_superset=True, include_encodings=ENCODINGS.split())["encoding"]):
+    if not (unicode := json.detect_encoding(top)).startswith("utf-8"):  # UTF-16 or 32, which chardetng leaves to others
+        return unicode
+    if top.count(0) >= 4:
         raise InputError(f"{file} is not text. Save the list as CSV, Parquet or Excel, with that ending to its name.")
-    return encoding.lower().removesuffix("-sig")
+    sample = bytearray()
+    with file.open() as stream:
+        for line in _lines_beyond_ascii(stream):
+            sample += line
+            if len(sample) > SAMPLE_BYTES:
+                break
+    name = chardetng_py.detect(bytes(sample), allow_utf8=True)
+    encoding = codecs.lookup(PYTHON_NAMES.get(name, name)).name
+    words = [word for word in re.split(r"[\x00-\x40]+", sample.decode(encoding, "replace")) if not word.isascii()]
+    if encoding != "utf-8" and text.matches(pa.array(words, pa.string()), GARBLED).sum() > GARBLED_SHARE * len(words):
+        raise InputError(
+            f"{file} is not UTF-8, and its words make no sense in {encoding}, the likeliest other encoding. Save it as "
+            'UTF-8, or set `encoding` for this list in the study: "mac-roman" if a Mac wrote it, "cp850" if DOS did.'
+        )
+    return encoding
 
 
-def _words_beyond_ascii(stream: IO[bytes]) -> Iterator[bytes]:
+def _lines_beyond_ascii(stream: IO[bytes]) -> Iterator[bytes]:
+    """Only these say anything about the encoding, and the first may lie far down a large file."""
     rest = b""
-    for _number in range(BLOCKS):
-        block = stream.read(BLOCK_BYTES)
-        lines, _, rest = (rest + (block or b"\n")).replace(b"\r", b"\n").rpartition(b"\n")
-        if not lines.isascii():
-            yield from (_in_small_letters(match[0]) for match in _WORD.finditer(lines))
-        if not block or len(rest) > BLOCK_BYTES:
-            return
-
-
-def _in_small_letters(word: bytes) -> bytes:
-    if not re.search(rb"[A-Z]{2}", word):
-        return word
-    # The Latin code pages keep their accented capitals where Latin-1 does. No UTF-8 is without bytes of this range.
-    return word.lower() if re.search(rb"[\x80-\xbf]", word) else word.decode("latin-1").lower().encode("latin-1")
+    for block in islice(iter(lambda: stream.read(BLOCK_BYTES), b""), BLOCKS):
+        if rest.isascii() and block.isascii():
+            rest = block[-100:]
+        else:
+            *lines, rest = (rest + block).splitlines(keepends=True)
+            yield from (line for line in lines if not line.isascii())
+    if not rest.isascii() and len(rest) < BLOCK_BYTES:
+        yield rest

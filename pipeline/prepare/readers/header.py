@@ -1,6 +1,11 @@
-"""Which of a sheet's first rows names the columns."""
+"""Which of a sheet's first rows name the columns.
+
+The libraries that do this go by the rows' widths or types, and so take a spreadsheet's title for the header. We know
+what lists of people call their columns.
+"""
 
 import re
+from itertools import accumulate, zip_longest
 
 from pipeline.errors import InputError
 from pipeline.prepare.headings import heading_key, meaning
@@ -12,7 +17,7 @@ _FIGURES = re.compile(r"[\W_]*\d[\d\W_]*")
 
 
 def header_row(rows: list[list[str]], file: File, given: int | None, expected: list[str]) -> int:
-    """Return the header's number, counted from 1, or 0 if the table starts with a record."""
+    """Return the number of the header's last row, counted from 1, or 0 if the table starts with a record."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         raise InputError(f"{file} is empty. A list needs a row of column names and a row for each record.")
@@ -30,9 +35,46 @@ def header_row(rows: list[list[str]], file: File, given: int | None, expected: l
     usual = sorted(count for count in filled if count)[-2:][0] if len(rows) > 10 else max(filled)
     wide = [at for at, count in enumerate(filled) if 2 * count > usual][:5]
     best = max(wide, key=known)
-    if known(best) >= 2:
-        return best + 1
-    return 0 if not known(wide[0]) and _is_record(rows[wide[0]], rows[wide[0] + 1 :]) else wide[0] + 1
+    if known(best) < 2:
+        best = wide[0]
+        if not known(best) and _is_record(rows[best], rows[best + 1 :]):
+            return 0
+    if best + 1 < len(rows) and _divides(rows[best + 1], rows[best], known(best + 1)):
+        return best + 2
+    return best + 1
+
+
+def headings(rows: list[list[str]], number: int, expected: list[str]) -> list[str]:
+    """Return the header that ends in row `number`, with what a row of group names above adds to it."""
+    if not number:
+        return [""] * max(map(len, rows))
+    lower = [cell.strip() for cell in rows[number - 1]]
+    upper = [cell.strip() for cell in rows[number - 2][: len(lower)]] if number > 1 else []
+    is_note = not any(upper[1:]) or any(cell.endswith(":") or _FIGURES.fullmatch(cell) for cell in upper)
+    if is_note and not (upper and upper[0] and not lower[0] and meaning(upper[0]).exact):
+        return lower
+    wanted = {heading_key(name) for name in expected}
+    upper += [""] * (len(lower) - len(upper))
+    groups = accumulate(upper, lambda before, cell: cell or before)  # a merged cell is saved in its first column
+
+    def merged(own: str, group: str, name: str) -> str:
+        adds = {word for word in meaning(group).qualifiers - meaning(name).qualifiers if not word.isdigit()}
+        needed = lower.count(name) > 1 or (adds and meaning(group).rest == () and heading_key(name) not in wanted)
+        return f"{group} {name}".strip() if name and needed else name or own
+
+    return list(map(merged, upper, groups, lower))
+
+
+def _divides(lower: list[str], upper: list[str], known: int) -> bool:
+    """Whether a row names the columns under the merged cells of the row above, as First and Last do under Name."""
+    cells = [(above.strip(), below.strip()) for above, below in zip_longest(upper, lower, fillvalue="")]
+    cells = [pair for pair in cells if any(pair)]
+    spanned = {at for at in range(1, len(cells)) if cells[at][0] in ("", cells[at - 1][0])}
+    spanned |= {at - 1 for at in spanned}
+    if not spanned or not all(cells[at][1] and not _FIGURES.fullmatch(cells[at][1]) for at in spanned):
+        return False
+    others = [below for at, (_, below) in enumerate(cells) if at not in spanned]
+    return known >= 2 or (len(others) > 1 and not any(others))
 
 
 def _is_record(row: list[str], below: list[list[str]]) -> bool:

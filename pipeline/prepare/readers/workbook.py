@@ -10,7 +10,7 @@ from pipeline.errors import InputError
 from pipeline.prepare.headings import heading_key, meaning
 from pipeline.prepare.readers.base import Reader, Span, cell_as_text, check_width, column_names
 from pipeline.prepare.readers.files import File
-from pipeline.prepare.readers.header import TOP_ROWS, header_row
+from pipeline.prepare.readers.header import TOP_ROWS, header_row, headings
 from pipeline.study import Source, suggestion
 
 Cells = list[list[str]]
@@ -26,8 +26,7 @@ class Workbook(Reader):
         tops = {name: list(islice(rows, max(TOP_ROWS, source.header_row or 0))) for name, rows in self._sheets(chosen)}
         self.sheet = chosen or self._only_list(tops, expected)
         self.header_row = header_row(tops.get(self.sheet, []), file, source.header_row, expected)
-        top = tops[self.sheet]
-        self.header = column_names(top[self.header_row - 1] if self.header_row else [""] * len(top[0]), file)
+        self.header = column_names(headings(tops[self.sheet], self.header_row, expected), file)
         self.choices = {"sheet": self.sheet, "header_row": self.header_row}
 
     def _sheets(self, chosen: str | None) -> Iterator[tuple[str, Iterator[list[str]]]]:
