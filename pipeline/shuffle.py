@@ -1,44 +1,54 @@
 """Regroup rows between two rounds of tasks: each sender writes one file, with one batch for each bucket."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.storage import Folder
+from pipeline.storage import Folder, batch_reader
 from pipeline.work import Work
 
 _CACHE_SIZED, _NOT_WORTH_SPLITTING = 2**25, 2**22
+
+Senders = int | Sequence[str]  # how many there are, or the names of some
 
 
 def split(table: pa.Table, bucket: np.ndarray, buckets: int) -> list[pa.RecordBatch]:
     """Return the rows of each bucket, in their first order. Rows whose bucket is negative are left out."""
     small = bucket.astype(np.int16 if buckets < 2**15 else np.int32)  # 16-bit keys get NumPy's radix sort
     order = np.argsort(small, kind="stable")
-    edges = np.searchsorted(small[order], np.arange(buckets + 1))
-    grouped = table.take(order[edges[0] :])
-    rows = pa.record_batch([column.combine_chunks() for column in grouped.columns], schema=table.schema)
-    return [rows.slice(start, size) for start, size in zip(edges[:-1] - edges[0], np.diff(edges), strict=True)]
+    edges = np.searchsorted(small[order], np.arange(buckets + 1, dtype=small.dtype))
+    grouped = table if buckets == 1 and not edges[0] else table.take(order[edges[0] :])
+    rows = pa.record_batch(list(map(whole, grouped.columns)), schema=table.schema)
+    return [rows.slice(start, end - start) for start, end in pairwise((edges - edges[0]).tolist())]
 
 
-def send(folder: Folder, sender: int, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """As `combine_chunks`, which copies even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def send(folder: Folder, sender: int | str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
     with folder.create(f"{sender}.arrow") as file, pa.ipc.new_file(file, schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
 
 
-def receive_many(folder: Folder, senders: int, buckets: Sequence[int]) -> list[pa.Table]:
+def receive_many(
+    folder: Folder, senders: Senders, buckets: Sequence[int], columns: list[str] | None = None
+) -> list[pa.Table]:
     """Return the rows of each of these buckets, in the order of their senders."""
     batches = []
-    for sender in range(senders):
-        with folder.open(f"{sender}.arrow") as file:
-            reader = pa.ipc.open_file(file)
+    for sender in range(senders) if isinstance(senders, int) else senders:
+        with folder.open_arrow(f"{sender}.arrow") as file:
+            reader = batch_reader(file, columns)
             batches.append([reader.get_batch(bucket) for bucket in buckets])
     return [pa.Table.from_batches(of_bucket) for of_bucket in zip(*batches, strict=True)]
 
 
-def receive(folder: Folder, senders: int, bucket: int) -> pa.Table:
-    return receive_many(folder, senders, [bucket])[0]
+def receive(folder: Folder, senders: Senders, bucket: int, columns: list[str] | None = None) -> pa.Table:
+    return receive_many(folder, senders, [bucket], columns)[0]
 
 
 def count_buckets(size: int, work: Work) -> int:
@@ -46,3 +56,9 @@ def count_buckets(size: int, work: Work) -> int:
     target = min(work.task_bytes // 8, max(_CACHE_SIZED, size // 24))
     rounds = -(-size // (target * work.workers))
     return max(rounds * work.workers if size > _NOT_WORTH_SPLITTING else 1, 1)
+
+
+def runs(sizes: Sequence[int] | np.ndarray, most: int) -> list[range]:
+    """Cut a list into runs of neighbours that come to about `most` each: less than that, before their last."""
+    run = (np.cumsum(sizes) - sizes) // max(most, 1)
+    return [range(*ends) for ends in pairwise([0, *(1 + np.flatnonzero(np.diff(run))).tolist(), len(sizes)])]

@@ -155,11 +155,8 @@ class Folder:
 
     def read_table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         with self.open_arrow(name) as file:
-            reader = pa.ipc.open_file(file)
-            if not columns:
-                return reader.read_all() if columns is None else reader.read_all().select([])
-            wanted = pa.ipc.IpcReadOptions(included_fields=[reader.schema.names.index(column) for column in columns])
-            return pa.ipc.open_file(file, options=wanted).read_all().select(columns)
+            table = batch_reader(file, columns).read_all()
+        return table if columns is None else table.select(columns)
 
     def write_table(self, name: str, table: pa.Table) -> None:
         with self.create(name) as file, pa.ipc.new_file(file, table.schema) as writer:
@@ -174,3 +171,12 @@ class Folder:
     def write_arrays(self, name: str, arrays: dict[str, np.ndarray]) -> None:
         with self.create(name) as file:
             np.savez(file, allow_pickle=False, **arrays)
+
+
+def batch_reader(file: pa.NativeFile, columns: list[str] | None) -> pa.ipc.RecordBatchFileReader:
+    """Open an Arrow file so that only these columns are read."""
+    reader = pa.ipc.open_file(file)
+    if not columns:
+        return reader
+    wanted = pa.ipc.IpcReadOptions(included_fields=[reader.schema.names.index(column) for column in columns])
+    return pa.ipc.open_file(file, options=wanted)

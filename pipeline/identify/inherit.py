@@ -47,7 +47,8 @@ def inherit_ids(work: Work, previous: Folder, current: Folder, generation: int) 
     new_parts = _files(current)
     old_groups = [(file, _row_groups(previous, file)) for file in _files(previous)]
     rows = max(sum(sum(groups) for _, groups in old_groups), sum(sum(_row_groups(current, file)) for file in new_parts))
-    pieces = [(file, groups) for file, sizes in old_groups for groups in _gather(sizes, most)]
+    # The previous run may have had more memory, so its files are read in pieces.
+    pieces = [(file, list(groups)) for file, sizes in old_groups for groups in shuffle.runs(sizes, most)]
     buckets = max(math.ceil(rows / most), work.workers if rows > 100_000 else 1)
     plan = _Plan(previous, pieces, current, new_parts, buckets, work.scratch, work.folder / "publish", generation)
 
@@ -76,12 +77,6 @@ def _row_groups(run: Folder, file: str) -> list[int]:
     with run.open_arrow(file) as source:
         metadata = pq.read_metadata(source)
     return [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-
-
-def _gather(sizes: list[int], most: int) -> list[list[int]]:
-    """Cut a file's row groups into runs of about `most` rows, since the previous run may have had more memory."""
-    piece = (np.cumsum(sizes) - sizes) // most
-    return [np.flatnonzero(piece == number).tolist() for number in np.unique(piece)] or [[]]
 
 
 def _read(run: Folder, file: str, groups: list[int] | None = None) -> pa.Table:

@@ -1,93 +1,96 @@
-"""Deal the records and links into buckets, so that no link crosses from one bucket to another."""
+"""Label each record with its connected component. An oversize one is found again without its weakest links."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline import shuffle
-from pipeline.compare.counts import mix
 from pipeline.prepare.prepared import Part
-from pipeline.resolve import components_kernel
+from pipeline.resolve.forest import Forest
+from pipeline.resolve.ranges import Inbox, Letter, Ranges
 from pipeline.storage import Folder
+from pipeline.work import Mapper
 
 LARGEST_COMPONENT = 100_000  # records
-_CUTS = (-1e5, -4.0, -2.0, 0.0, 2.0, 5.0, 10.0, 20.0, 40.0, 1e5)  # log odds; the last spares only reviewers' links
-_LARGE = 200  # records; such a component would sway the sample, so it is left out
-_SAMPLE = 40_000  # records in bucket 0, from which the prior is learnt
-
-
-def sample_share(records: int) -> float:
-    return min(1.0, _SAMPLE / max(records, 1))
+CUTS = np.array([-1e5, -4, -2, 0, 2, 5, 10, 20, 40, 1e5])  # log odds; the last spares only reviewers' links
 
 
 @dataclass(frozen=True)
-class Dealt:
-    oversize: int  # records in components that had to be cut
-    cut: int  # links that were likelier than not
-    cut_matches: float  # expected among all the links that were cut
-    is_sample_fair: bool  # false where large components hold so many records that bucket 0 is unlike the rest
-
-
-@dataclass(frozen=True)
-class Dealer:
-    """Reads `scratch/weighed/N.arrow`, and writes the shuffle `scratch/links` and `scratch/dealt/PART.npz`."""
-
+class Components:
     prepared: Folder
     parts: list[Part]
-    scratch: Folder
-    link_files: int
-    buckets: int
-    seed: int
-    largest: int = LARGEST_COMPONENT
+    ranges: Ranges
+    largest: int
+    cut: int = 0  # which of `CUTS` is in force
 
-    def __call__(self, _: object) -> Dealt:
-        starts = np.cumsum([0, *(part.rows for part in self.parts)])
-        root, oversize = self._components(int(starts[-1]))
-        # A component is named by its least uid, which no order of the rows can change.
-        name = np.full(len(root), np.iinfo(np.uint64).max, np.uint64)
-        for part, start in zip(self.parts, starts, strict=False):
-            uid = self.prepared.read_table(part.file, ["uid"])["uid"].to_numpy()
-            np.minimum.at(name, root[start : start + part.rows], uid)
-        is_large = np.bincount(root, minlength=len(root)) > _LARGE
-        for number, (start, end) in enumerate(pairwise(starts)):
-            own = root[start:end]
-            dealt = {"component": name[own], "bucket": self._bucket(own, name, is_large)}
-            self.scratch.write_arrays(f"dealt/{number}.npz", dealt)
-        cut, cut_matches = 0, 0.0
-        for number, (links, a, b, odds) in enumerate(self._links()):
-            bucket = np.where(root[a] == root[b], self._bucket(root[a], name, is_large), -1)
-            cut += int((odds[bucket < 0] > 0).sum())
-            cut_matches += float((1 + np.tanh(odds[bucket < 0] / 2)).sum() / 2)
-            shuffle.send(self.scratch / "links", number, links.schema, shuffle.split(links, bucket, self.buckets))
-        return Dealt(oversize, cut, cut_matches, is_sample_fair=is_large[root].sum() <= 0.1 * len(root))
+    def find(self, links: dict[int, Inbox], map_: Mapper) -> tuple["Components", int]:
+        """Return the components at the last cut that was needed, and how many records were in oversize ones."""
+        forest = Forest(self.ranges, f"cut{self.cut}", self._uids, self._is_open if self.cut else None, CUTS[self.cut])
+        asked, numbers = forest.grow(links, map_), range(len(self.ranges))
+        counted = map_(partial(self._count, forest), [(n, asked.get(n, [])) for n in numbers], "count components")
+        told = self.ranges.inboxes(counted)
+        oversize = sum(map_(partial(self._label, forest), [(n, told.get(n, [])) for n in numbers], "label records"))
+        self.ranges.folder.remove(forest.name)
+        self.ranges.folder.remove(f"labels{self.cut - 1}")
+        if oversize and self.cut + 1 < len(CUTS):
+            return replace(self, cut=self.cut + 1).find(links, map_)[0], oversize
+        return self, oversize
 
-    def _links(self) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray, np.ndarray]]:
-        for number in range(self.link_files):
-            links = self.scratch.read_table(f"weighed/{number}.arrow")
-            yield links, *(links[name].to_numpy() for name in ("a", "b", "odds"))
+    def of_part(self, part: int, columns: list[str] | None = None) -> pa.Table:
+        """For each record its `component`, that component's `size`, and the `cut` at which it was found.
 
-    def _components(self, records: int) -> tuple[np.ndarray, int]:
-        """Each record's root. An oversize component is found again without its weakest links, until it fits."""
-        root: np.ndarray = np.arange(records, dtype=np.int32 if records < 2**31 else np.int64)
-        is_open, oversize = np.ones(records, bool), 0
-        for cut in _CUTS:
-            for _, a, b, odds in self._links():
-                used = is_open[a] & is_open[b] & (odds >= cut)
-                components_kernel.join(root, a[used], b[used])
-            components_kernel.flatten(root)
-            is_open = (np.bincount(root) > self.largest)[root]
-            if not is_open.any() or cut == _CUTS[-1]:
-                break
-            oversize = max(oversize, int(is_open.sum()))
-            root[is_open] = np.flatnonzero(is_open)
-        return root, oversize
+        A component is named by its least uid, which no order of the rows can change.
+        """
+        return self.ranges.folder.read_table(f"labels{self.cut}/{part}.arrow", columns)
 
-    def _bucket(self, roots: np.ndarray, name: np.ndarray, is_large: np.ndarray) -> np.ndarray:
-        if self.buckets == 1:
-            return np.zeros(len(roots), np.int32)
-        luck = mix(name[roots], np.uint64(self.seed + 2))
-        is_sampled = (luck / 2**64 < sample_share(len(name))) & ~is_large[roots]
-        return np.where(is_sampled, 0, 1 + luck % np.uint64(self.buckets - 1)).astype(np.int32)
+    def of_range(self, number: int, columns: list[str] | None = None) -> pa.Table:
+        return pa.concat_tables(self.of_part(part, columns) for part in self.ranges.parts[number])
+
+    def _uids(self, number: int) -> np.ndarray:
+        tables = (self.prepared.read_table(self.parts[part].file, ["uid"]) for part in self.ranges.parts[number])
+        return pa.concat_tables(tables)["uid"].to_numpy()
+
+    def _is_open(self, number: int) -> np.ndarray:
+        return replace(self, cut=self.cut - 1).of_range(number, ["size"])["size"].to_numpy() > self.largest
+
+    def _count(self, forest: Forest, item: tuple[int, Inbox]) -> list[Letter]:
+        """Name and count the components whose root is in this range, and tell their members in other ranges."""
+        number, inbox = item
+        parent, uid = forest.parents(number), self._uids(number)
+        root = np.where(parent < 0, np.arange(len(parent)), parent)
+        name, size = uid.copy(), np.bincount(root, minlength=len(root))
+        np.minimum.at(name, root, uid)
+
+        def members(names: list[str]) -> tuple[np.ndarray, pa.Table]:
+            asked, questions = self.ranges.read(number, names)
+            return asked[parent[asked] == asked], questions.filter(parent[asked] == asked)
+
+        for roots, others in map(members, inbox):
+            np.minimum.at(name, roots, others["uid"].to_numpy())
+            np.add.at(size, roots, 1)
+        size = np.minimum(size, self.largest + 1).astype(np.int32)
+        labels = pa.table({"component": name[root], "size": size[root]})
+        self.ranges.folder.write_table(f"{forest.name}/{number}.labels", labels)
+        told = (labels.take(roots).add_column(0, "to", others["record"]) for roots, others in map(members, inbox))
+        return [self.ranges.post(f"{forest.name}/told-{number}-{k}", table) for k, table in enumerate(told)]
+
+    def _label(self, forest: Forest, item: tuple[int, Inbox]) -> int:
+        """Write the labels of a range's parts. Returns how many records are still in oversize components."""
+        number, inbox = item
+        own = self.ranges.folder.read_table(f"{forest.name}/{number}.labels")
+        found = {column: own[column].to_numpy().copy() for column in own.column_names}
+        for names in inbox:
+            record, told = self.ranges.read(number, names)
+            for column, values in found.items():
+                values[record] = told[column].to_numpy()
+        found["cut"] = np.full(len(own), self.cut, np.int8)
+        if self.cut:
+            is_open, before = self._is_open(number), replace(self, cut=self.cut - 1).of_range(number)
+            found = {column: np.where(is_open, values, before[column].to_numpy()) for column, values in found.items()}
+        labels = pa.table(found)
+        for part in self.ranges.parts[number]:
+            rows = self.parts[part].rows
+            self.ranges.folder.write_table(f"labels{self.cut}/{part}.arrow", labels.slice(0, rows))
+            labels = labels.slice(rows)
+        return int(np.count_nonzero(found["size"] > self.largest))

@@ -1,4 +1,8 @@
-"""Connected components by union-find, over links that arrive in batches."""
+"""Union-find for one range of records, over links that arrive in batches.
+
+Records are counted from the range's first, so those of earlier ranges are negative. A record's parent never lies after
+it, and a root is its own parent.
+"""
 
 import numpy as np
 
@@ -6,23 +10,38 @@ from pipeline.jit import inline, kernel
 
 
 @inline
-def _root(parent: np.ndarray, record: int) -> int:
-    while parent[record] != record:
-        parent[record] = parent[parent[record]]
+def _top(parent: np.ndarray, record: int) -> int:
+    """The last record of this range on the way to the root."""
+    while 0 <= parent[record] != record:
+        if parent[parent[record]] >= 0:
+            parent[record] = parent[parent[record]]
         record = parent[record]
     return record
 
 
 @kernel
-def join(parent: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    """Join the components of each two records. A record's parent never lies after it."""
-    for k in range(len(a)):
-        first, second = _root(parent, a[k]), _root(parent, b[k])
-        parent[max(first, second)] = min(first, second)
+def join(parent: np.ndarray, later: np.ndarray, earlier: np.ndarray) -> int:
+    """Join each two records, of which the later is in this range.
+
+    That may show that two records of earlier ranges belong together. Such links overwrite the first of those given,
+    and their number is returned.
+    """
+    passed_on = 0
+    for k in range(len(later)):
+        one = _top(parent, later[k])
+        other = _top(parent, earlier[k]) if earlier[k] >= 0 else one
+        ours, theirs = parent[one], parent[other] if earlier[k] >= 0 else earlier[k]
+        parent[max(one, other)] = min(one, other)
+        parent[min(one, other)] = min(ours, theirs)
+        if ours != theirs and max(ours, theirs) < 0:
+            later[passed_on], earlier[passed_on] = max(ours, theirs), min(ours, theirs)
+            passed_on += 1
+    return passed_on
 
 
 @kernel
 def flatten(parent: np.ndarray) -> None:
-    """Point every record at its root."""
+    """Point every record at its root or, if that is in an earlier range, at its first ancestor outside this one."""
     for record in range(len(parent)):
-        parent[record] = parent[parent[record]]
+        if parent[record] >= 0:
+            parent[record] = parent[parent[record]]

@@ -17,7 +17,7 @@ from pipeline.block.blocks import Blocks, rows_file
 from pipeline.compare.stage import Compared
 from pipeline.fit.stage import Fitted
 from pipeline.prepare.prepared import Part, Prepared
-from pipeline.resolve.components import Dealer, sample_share
+from pipeline.resolve.deal import Dealer, deal_links
 from pipeline.resolve.errors import write_rates
 from pipeline.resolve.links import weigh_links
 from pipeline.resolve.prior import first_prior, learn_prior
@@ -43,24 +43,23 @@ def run(work: Work) -> None:
     records, prior = sum(scheme.records), first_prior(scheme, matches)
     links, kept = weigh_links(work, fitted, prior, link_files)
 
-    size = blocks.size + _BYTES_PER_RECORD * records
-    buckets = 1 if sample_share(records) == 1 else 1 + shuffle.count_buckets(size, work)
-    dealer = Dealer(work.stages["prepare"], parts, work.scratch, link_files, buckets, work.seed)
-    [dealt] = work.map(dealer, [None], "find components")
+    dealt = deal_links(work, parts, blocks.size + _BYTES_PER_RECORD * records)
+    buckets = dealt.dealer.buckets
     if dealt.cut:
         work.warnings.append(
             f"Links chained {dealt.oversize:,} records into groups too large to weigh whole, so {dealt.cut:,} "
             "likely links were cut and count as missed. The fields may be too weak to tell these people apart."
         )
-    send = partial(_send_part, work.stages, work.scratch, blocks, scheme.lists, buckets)
-    work.map(send, list(enumerate(parts)), "gather records")
+    send = partial(_send_part, work.stages, work.scratch, blocks, scheme.lists, dealt.dealer)
+    # Where large components hold many of the records, bucket 0 is unlike the rest.
+    is_sample_fair = sum(work.map(send, enumerate(parts), "gather records")) <= 0.1 * records
 
     sweeps = int(np.clip(_LINK_SWEEPS / (links + 1), DRAWS, _MOST_SWEEPS))
     resolver = Resolver(
-        work.folder, work.scratch, len(parts), link_files, fitted.model, fitted.regions, prior, sweeps, work.seed
+        work.folder, work.scratch, len(parts), dealt.senders, fitted.model, fitted.regions, prior, sweeps, work.seed
     )
     for _ in range(_PRIOR_ROUNDS):
-        surveys = work.map(resolver.survey, range(1 if dealt.is_sample_fair else buckets), "learn overlaps")
+        surveys = work.map(resolver.survey, range(1 if is_sample_fair else buckets), "learn overlaps")
         entities, copies, surveyed = add_up(surveys)
         resolver = replace(resolver, prior=learn_prior(scheme, entities, copies, records / max(surveyed, 1)))
     total = reduce(add, work.map(resolver.resolve, range(buckets)[::-1], "resolve"))
@@ -69,18 +68,20 @@ def run(work: Work) -> None:
 
 
 def _send_part(
-    stages: dict[str, Folder], scratch: Folder, blocks: Blocks, lists: list[str], buckets: int, item: tuple[int, Part]
-) -> None:
+    stages: dict[str, Folder], scratch: Folder, blocks: Blocks, lists: list[str], dealer: Dealer, item: tuple[int, Part]
+) -> int:
+    """Returns how many of its records are in large components."""
     number, part = item
-    records, dealt = stages["prepare"].read_table(part.file), scratch.read_arrays(f"dealt/{number}.npz")
+    records, (component, bucket, in_large) = stages["prepare"].read_table(part.file), dealer.of_part(number)
     carried = ["uid", "record_id", *(name for name in records.column_names if name.startswith("stratum:"))]
     table = pa.table(
         {
             "position": np.arange(blocks.starts[number], blocks.starts[number + 1]),
-            "component": dealt["component"],
+            "component": component,
             "source": np.full(part.rows, lists.index(part.source), np.int8),
             "row": stages["block"].read_table(rows_file(number), ["row"])["row"],
             **{name: records[name] for name in carried},
         }
     )
-    shuffle.send(scratch / "records", number, table.schema, shuffle.split(table, dealt["bucket"], buckets))
+    shuffle.send(scratch / "records", number, table.schema, shuffle.split(table, bucket, dealer.buckets))
+    return in_large

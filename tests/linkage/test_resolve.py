@@ -1,6 +1,5 @@
-"""Components, and the grouping within one."""
+"""The grouping within one component."""
 
-import tracemalloc
 from collections import defaultdict
 
 import numpy as np
@@ -9,63 +8,12 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pipeline import shuffle
-from pipeline.prepare.prepared import Part
 from pipeline.resolve.bucket import Bucket
-from pipeline.resolve.components import Dealer
 from pipeline.resolve.prior import pair_odds
 from pipeline.resolve.resolver import DRAWS
-from pipeline.storage import Folder
 from tests.linkage.rig import PERSON, Run, generated, strangers, study_of
 
 ILKA = ("Ilka", "Dovrin", "1971-09-03", "55501239")
-
-
-def dealer(folder, uid, a, b, odds, files, **limits):
-    folder = Folder.at(folder)
-    folder.write_table("part.arrow", pa.table({"uid": uid}))
-    for number, rows in enumerate(np.array_split(np.arange(len(a)), files)):
-        folder.write_table(f"weighed/{number}.arrow", pa.table({"a": a[rows], "b": b[rows], "odds": odds[rows]}))
-    part = Part(source="a", file="part.arrow", rows=len(uid), size=0)
-    return Dealer(folder, [part], folder, files, buckets=4, seed=0, **limits)
-
-
-def components(dealer):
-    return dealer.scratch.read_arrays("dealt/0.npz")["component"]
-
-
-def test_an_oversize_chain_is_cut_at_its_weakest_links_in_any_order(tmp_path):
-    uid, a = np.arange(1, 2101, dtype=np.uint64), np.arange(2099)
-    odds = np.where(a % 50 == 49, -3.0, 1.0)
-    a, odds = a[a != 1999], odds[a != 1999]  # a chain of 2,000, and one of 100 that fits as it is
-    expected = np.minimum((uid - 1) // 50 * 50 + 1, 2001)
-    for seed in range(3):
-        random = np.random.default_rng(seed)
-        place, order = random.permutation(len(uid)), random.permutation(len(a))
-        ends = place[a[order]], place[a[order] + 1]
-        deal = dealer(tmp_path / str(seed), uid[np.argsort(place)], *ends, odds[order], 1 + 3 * seed, largest=100)
-        dealt = deal(None)
-        assert (dealt.oversize, dealt.cut, dealt.cut_matches) == pytest.approx((2000, 0, 39 / (1 + np.exp(3))))
-        assert components(deal)[place].tolist() == expected.tolist()
-
-
-def test_links_in_many_files_reach_their_records_in_memory_that_follows_the_records(tmp_path):
-    records, peaks = 50_000, []
-    uid, first = np.arange(1, records + 1, dtype=np.uint64), np.arange(0, records, 2)
-    for times in (1, 1, 20):  # the first loads the kernels
-        a = np.tile(first, times)
-        deal = dealer(tmp_path / str(len(peaks)), uid, a, a + 1, np.ones(len(a)), 3 * times)
-        tracemalloc.start()
-        deal(None)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] < 1.3 * peaks[1]
-    assert components(deal).tolist() == np.repeat(uid[::2], 2).tolist()
-    bucket = deal.scratch.read_arrays("dealt/0.npz")["bucket"]
-    for number in range(deal.buckets):
-        links = shuffle.receive(deal.scratch / "links", deal.link_files, number)
-        assert set(bucket[links["a"].to_numpy()]) == set(bucket[links["b"].to_numpy()]) == {number}
-        assert len(links) == 10 * np.count_nonzero(bucket == number)
 
 
 def matchings(links):

@@ -1,0 +1,111 @@
+"""Deal the records and links into buckets, so that no link crosses from one bucket to another."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline import shuffle
+from pipeline.compare.counts import mix
+from pipeline.prepare.prepared import Part
+from pipeline.resolve.components import CUTS, LARGEST_COMPONENT, Components
+from pipeline.resolve.ranges import Inbox, Letter, Ranges
+from pipeline.storage import Folder
+from pipeline.totals import add_up
+from pipeline.work import Work
+
+_LARGE = 200  # records; such a component would sway the sample, so it is left out
+_SAMPLE = 40_000  # records in bucket 0, from which the prior is learnt
+_BYTES_PER_LINK = 50  # in its file, with a few fields
+_LEAST_LINKS = 100_000  # that are worth a task
+
+
+@dataclass(frozen=True)
+class Dealer:
+    components: Components
+    buckets: int
+    seed: int
+
+    def of_part(self, part: int) -> tuple[pa.ChunkedArray, np.ndarray, int]:
+        """Each record's component and bucket, and how many of the records are in large components."""
+        labels = self.components.of_part(part, ["component", "size"])
+        return labels["component"], self.bucket(labels), int(np.count_nonzero(labels["size"].to_numpy() > _LARGE))
+
+    def bucket(self, labels: pa.Table) -> np.ndarray:
+        if self.buckets == 1:
+            return np.zeros(len(labels), np.int32)
+        luck = mix(labels["component"].to_numpy(), np.uint64(self.seed + 2))
+        is_sampled = (luck < np.uint64(2**64 * _SAMPLE // self.components.ranges.records)) & (
+            labels["size"].to_numpy() <= _LARGE
+        )
+        others = 1 + (luck.astype(np.uint32) * np.uint64(self.buckets - 1) >> np.uint64(32))
+        return np.where(is_sampled, 0, others.astype(np.int32))
+
+
+@dataclass(frozen=True)
+class Dealt:
+    dealer: Dealer
+    senders: int  # of the shuffle `scratch/links`
+    oversize: int  # records in components that had to be cut
+    cut: int  # links that were likelier than not
+    cut_matches: float  # expected among all the links that were cut
+
+
+def deal_links(work: Work, parts: list[Part], size: int, largest: int = LARGEST_COMPONENT) -> Dealt:
+    """Turn `scratch/weighed/` into the shuffle `scratch/links`. The records will take `size` bytes."""
+    ranges, sizes = Ranges.of(parts, work.scratch / "ranges", work.task_bytes), (work.scratch / "weighed").sizes()
+    files = [name for name in sizes if name.endswith(".arrow")]
+    weights = [sizes[name] for name in files]
+    buckets = 1 if ranges.records <= _SAMPLE else 1 + shuffle.count_buckets(size + sum(weights), work)
+    share = min(ranges.bundle, max(sum(weights) // _BYTES_PER_LINK // work.workers + 1, _LEAST_LINKS))
+    batches = [files[run.start : run.stop] for run in shuffle.runs(weights, share * _BYTES_PER_LINK)]
+    links = work.map(partial(_post_links, work.scratch / "weighed", ranges), enumerate(batches), "sort links")
+    components, oversize = Components(work.stages["prepare"], parts, ranges, largest).find(
+        ranges.inboxes(links), work.map
+    )
+    dealer = Dealer(components, buckets, work.seed)
+    jobs = _bundles(ranges.inboxes(links, share)) or [(0, [links[0][0].name])]
+    doubts = work.map(partial(_deal, dealer, work.scratch / "links"), enumerate(jobs), "deal links")
+    checks = list(enumerate(_bundles(ranges.inboxes(doubts)), len(jobs)))
+    lost = work.map(partial(_check, dealer, work.scratch / "links"), checks, "check weak links")
+    return Dealt(dealer, len(jobs) + len(checks), oversize, *add_up([(0, 0.0), *lost]))
+
+
+def _bundles(inboxes: dict[int, Inbox]) -> list[tuple[int, list[str]]]:
+    return [(number, names) for number, inbox in inboxes.items() for names in inbox]
+
+
+def _post_links(weighed: Folder, ranges: Ranges, item: tuple[int, list[str]]) -> list[Letter]:
+    number, files = item
+    links = pa.concat_tables(map(weighed.read_table, files))
+    a, b = links["a"].to_numpy(), links["b"].to_numpy()
+    links = links.drop_columns(["a", "b"]).add_column(0, "to", [np.maximum(a, b)])
+    return [ranges.post(f"links/{number}", links.add_column(1, "earlier", [np.minimum(a, b)]))]
+
+
+def _deal(dealer: Dealer, folder: Folder, item: tuple[int, tuple[int, list[str]]]) -> list[Letter]:
+    """A link that is weaker than its component's cut may lead out of it, which only its other end can tell."""
+    sender, (number, names) = item
+    ranges = dealer.components.ranges
+    record, links = ranges.read(number, names)
+    labels = dealer.components.of_range(number).take(record)
+    is_weak = links["odds"].to_numpy() < CUTS[labels["cut"].to_numpy()]
+    _send(folder, sender, links, np.where(is_weak, -1, dealer.bucket(labels)), dealer.buckets)
+    weak = links.append_column("component", labels["component"]).filter(is_weak)
+    return [ranges.post(f"weak/{sender}", weak.rename_columns({"to": "later", "earlier": "to"}))]
+
+
+def _check(dealer: Dealer, folder: Folder, item: tuple[int, tuple[int, list[str]]]) -> tuple[int, float]:
+    sender, (number, names) = item
+    record, links = dealer.components.ranges.read(number, names)
+    labels = dealer.components.of_range(number).take(record)
+    is_cut = labels["component"].to_numpy() != links["component"].to_numpy()
+    _send(folder, sender, links.drop_columns("component"), np.where(is_cut, -1, dealer.bucket(labels)), dealer.buckets)
+    odds = links["odds"].to_numpy()[is_cut]
+    return int((odds > 0).sum()), float((1 + np.tanh(odds / 2)).sum() / 2)
+
+
+def _send(folder: Folder, sender: int, links: pa.Table, bucket: np.ndarray, buckets: int) -> None:
+    links = links.rename_columns(["a", "b", *links.column_names[2:]])
+    shuffle.send(folder, sender, links.schema, shuffle.split(links, bucket, buckets))
