@@ -1,16 +1,14 @@
 """One flow run, on the configured server or on an embedded one."""
 
 import logging
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
 
 import httpx
-from prefect import flow, get_client
-from prefect.client.schemas.filters import FlowRunFilter
+from prefect import Flow
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
@@ -26,6 +24,11 @@ from pipeline.runner.stages import STAGES, Job
 SECONDS_TO_RECORD = 10
 
 
+class _FlowOfText(Flow[..., Any]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        return parameters  # Prefect would import FastAPI to encode them
+
+
 def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
     """Run the job as a flow. `server` is the one that was started in case Prefect's settings name none."""
     if server and configured_url():
@@ -33,9 +36,7 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
         server = None
     outcome: dict[str, Any] = {}
 
-    @flow(name="linkcount", persist_result=False, retries=0)
     def link_and_count(out: str) -> Any:
-        outcome["id"] = flow_run.id
         if server:
             server.watch(flow_run.id)
         try:
@@ -45,17 +46,18 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
             outcome["error"] = error
             return Failed(message=str(error))  # a flow that raises has its exception pickled to disk
 
+    flow = _FlowOfText(link_and_count, name="linkcount", persist_result=False, retries=0, validate_parameters=False)
     with ExitStack() as stack:
         if server:
             for module in ("prefect.flow_engine", "prefect.task_engine", *STAGES.values()):
                 import_module(module)  # needed soon, and the server is still loading
             stack.enter_context(connected(server))
-            stack.callback(lambda: _finish_recording(server, outcome.get("id"), len(job.folders) + 1))
+            stack.callback(_finish_recording, server)
         else:
             check_server()
         stack.enter_context(_off_the_console())
         try:
-            state = link_and_count(job.out.url, return_state=True)
+            state = flow(job.out.url, return_state=True)
         except httpx.HTTPError:
             if outcome.keys().isdisjoint({"summary", "error"}):
                 raise
@@ -80,17 +82,11 @@ def _off_the_console() -> Iterator[None]:
             logger.propagate = propagate
 
 
-def _finish_recording(server: Server, run: str | None, begun: int) -> None:
+def _finish_recording(server: Server) -> None:
     """Task runs reach the database as events, which a server that is stopped at once would lose."""
     logging.getLogger("EventsWorker").setLevel(logging.ERROR)  # it warns whenever it has anything left to send
     with ThreadPoolExecutor() as plain_threads:  # in a notebook's event loop, these would only return coroutines
         for worker in (EventsWorker, APILogWorker):
             plain_threads.submit(worker.drain_all, timeout=SECONDS_TO_RECORD)
-    deadline = time.monotonic() + SECONDS_TO_RECORD
-    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
-        while run and time.monotonic() < deadline:
-            tasks = client.read_task_runs(flow_run_filter=FlowRunFilter.model_validate({"id": {"any_": [run]}}))
-            if sum(bool(task.state and task.state.is_final()) for task in tasks) >= min(begun, len(STAGES)):
-                break
-            time.sleep(0.02)
     server.watch("")
+    server.dismiss()  # it writes the last of them while the cluster closes

@@ -5,6 +5,7 @@ import secrets
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,15 +16,18 @@ from pipeline.errors import InputError, LinkcountError
 UI_PORT = 4200
 SECONDS_TO_STOP = 15
 
-# One run needs only its history recorded. Events are written in one batch, when the server stops.
+# One run needs only its history recorded, and that in batches. The last ones are written when the server stops.
 FOR_ONE_RUN = {
     "PREFECT__SERVER_EPHEMERAL": "1",
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "orphans",  # leaves old events to the server that shows them
     "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "500",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "3",
 }
 
 
@@ -71,6 +75,14 @@ class Server:
         with suppress(BrokenPipeError):
             self.process.stdin.close()
 
+    def wait_until_stopped(self) -> None:
+        deadline = threading.Timer(SECONDS_TO_STOP, self.process.kill)  # a timeout of `wait` would poll
+        deadline.start()
+        try:
+            self.process.wait()
+        finally:
+            deadline.cancel()
+
     def watch(self, flow_run: str) -> None:
         """Name the flow run to mark as crashed if this process dies; an empty name withdraws it."""
         assert self.process.stdin
@@ -114,9 +126,7 @@ def launched(*, ui: bool = False, port: int | None = None) -> Iterator[Server]:
             yield server
         finally:
             server.dismiss()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(SECONDS_TO_STOP)
-            process.kill()
+            server.wait_until_stopped()
 
 
 def _listen(ports: list[int]) -> socket.socket:

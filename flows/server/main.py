@@ -11,6 +11,13 @@ import threading
 import zlib
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
+
+SECONDS_FOR_REQUESTS = 2
+ROUTES_OF_A_RUN = {
+    *("create_flow", "read_flow", "create_flow_run", "read_flow_run", "set_flow_run_state"),
+    *("read_server_default_result_storage", "stream_events_in", "create_logs", "create_artifact", "update_artifact"),
+}
 
 loaded = threading.Event()
 stop = threading.Event()
@@ -52,16 +59,39 @@ async def _migrate() -> None:
                 connection.execute(f"PRAGMA user_version = {stamp}")
 
 
+def _queue_writers() -> None:
+    """SQLite refuses a reader that turns writer while another writes, and Prefect's client then sleeps for 2 s."""
+    from prefect.server.database.configurations import SQLITE_BEGIN_MODE, AioSqliteConfiguration
+
+    def begin(self: Any, conn: Any) -> None:
+        if SQLITE_BEGIN_MODE.get():
+            conn.exec_driver_sql("BEGIN IMMEDIATE")  # waits its turn
+
+    AioSqliteConfiguration.begin_sqlite_stmt = begin  # type: ignore[method-assign]
+
+
+def _application() -> Any:
+    from fastapi import APIRouter
+    from prefect.server.api import collections, server
+
+    # Some UI pages fetch these from GitHub; Prefect ships copies.
+    collections.KNOWN_VIEWS.update(dict.fromkeys(collections.KNOWN_VIEWS, ""))
+    # FastAPI builds each router that a request passes on its way, so a run's own routes go ahead of the rest.
+    routes = [route for router in server.API_ROUTERS for route in router.routes]
+    first = APIRouter(routes=[route for route in routes if getattr(route, "name", None) in ROUTES_OF_A_RUN])
+    server.API_ROUTERS = (first, *server.API_ROUTERS)  # type: ignore[assignment]
+    return server.create_app()
+
+
 async def _serve(listener: socket.socket) -> None:
     import uvicorn
-    from prefect.server.api.collections import KNOWN_VIEWS
-    from prefect.server.api.server import create_app
 
-    KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))  # some UI pages fetch these from GitHub; Prefect ships copies
+    if os.environ.get("PREFECT__SERVER_EPHEMERAL"):
+        _queue_writers()
+    app = _application()
     loaded.set()  # from here on the database is open, so stop in good order
     await _migrate()
-    app = create_app()
-    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="warning", ws_per_message_deflate=False))
     async with app.router.lifespan_context(app):  # leaving it writes the last events, without uvicorn's pauses
         serving = asyncio.create_task(server.serve([listener]))
         serving.add_done_callback(lambda _: stop.set())
@@ -72,6 +102,9 @@ async def _serve(listener: socket.socket) -> None:
             print("ready", flush=True)
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe any more
         await asyncio.to_thread(stop.wait)
+        if requests := server.server_state.tasks:  # task runs arrive as events, on a socket that has only just closed
+            await asyncio.wait(requests, timeout=SECONDS_FOR_REQUESTS)
+        await asyncio.sleep(0.005)  # the services' turn to take them from their queues
     os._exit(0)  # everything is written, and unloading Prefect takes a noticeable time
 
 
