@@ -1,15 +1,21 @@
 """The default: an average over log-linear models with dependent lists and unequal chances of being listed."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.estimate.candidates import FORMS, candidates
-from pipeline.estimate.poisson import Fit, deviance_terms, fit_poisson, small_sample_bias
+from pipeline.estimate.candidates import FORMS, Candidates, Model, candidates, model_name, share_a_design
+from pipeline.estimate.poisson import deviance_terms, fit_poisson, small_sample_bias
 from pipeline.estimate.result import Estimate, Options
 from pipeline.estimate.table import Table
 
 MOST_LISTS = 10
+TOGETHER = 64  # tables, whose arrays then fit a CPU's cache
+HALVINGS = 20
 PENALTY = 2.0  # deviance for each effective parameter, as in AIC: BIC's larger one hides mild dependence
 NEGLIGIBLE = 1e-5
 PLAUSIBLE = 0.01
@@ -22,56 +28,96 @@ _GRID = np.linspace(-8, 8, 3201)
 _NORMAL_CDF = np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in _GRID])
 
 
-def average(table: Table, options: Options) -> Estimate:
-    """For three lists or more."""
-    notes = []
-    if len(table.lists) > MOST_LISTS:
-        notes.append(f"The smallest of the {len(table.lists)} lists were pooled, to leave {MOST_LISTS}.")
-        table = _pool(table)
-    models, counts = candidates(table), table.dense()
-    fit = fit_poisson(models.design, counts, precision=models.precision, centre=models.centre)
-    used = np.isfinite(models.precision)
-    covariance = fit.covariance * used[:, :, None]
-    parameters = (used * (1 - np.where(used, models.precision, 0) * np.diagonal(covariance, 0, 1, 2))).sum(axis=1)
-    misfit = fit.deviance - _explained_by_linkage(table, models.design, fit, covariance)
-    dispersion = _dispersion(misfit, len(counts) - parameters)
-    score = misfit / dispersion + PENALTY * parameters + _negative_heterogeneity(fit, covariance)
-    weight = models.weight * np.exp((score.min() - score) / 2)
-    kept = np.flatnonzero(weight > NEGLIGIBLE * weight.sum())
-    weight, covariance = weight[kept] / weight[kept].sum(), covariance[kept]
+def average(tables: Sequence[Table], options: Options) -> list[Estimate]:
+    """For tables of three lists or more. Small ones are fitted together, as each alone costs mostly NumPy's calls."""
+    pooled = [_pool(table) if len(table.lists) > MOST_LISTS else table for table in tables]
+    alike: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for at, table in enumerate(pooled):
+        alike[len(table.lists), len(table.deviations)].append(at)
+    results: dict[int, Estimate] = {}
+    for (lists, _), places in alike.items():
+        size = TOGETHER if share_a_design(lists) else 1
+        for group in (places[first : first + size] for first in range(0, len(places), size)):
+            results.update(zip(group, _average_alike([pooled[at] for at in group], options), strict=True))
+    for at, table in enumerate(tables):
+        if len(table.lists) > MOST_LISTS:
+            results[at].notes.insert(
+                0, f"The smallest of the {len(table.lists)} lists were pooled, to leave {MOST_LISTS}."
+            )
+    return [results[at] for at in range(len(tables))]
 
-    centre = fit.coefficients[kept, 0]  # the logarithm of the number on no list
-    spread = np.sqrt(dispersion * covariance[:, 0, 0] + np.log1p(np.exp(-centre).clip(max=100)))
+
+def _average_alike(tables: list[Table], options: Options) -> Iterator[Estimate]:
+    """Arrays are [tables, models, ...]."""
+    counts = np.array([table.dense() for table in tables])
+    deviations = np.array([table.dense_deviations() for table in tables])
+    models = candidates(counts, len(tables[0].lists))
+    fits = _fit(models, counts)
+    weight, dispersion = _weigh(models, fits, counts, deviations)
+
+    centre = np.where(weight > 0, fits.coefficients[..., 0], 0)  # the logarithm of the number on no list
+    spread = np.sqrt(dispersion[:, None] * fits.covariance[..., 0, 0] + np.log1p(np.exp(-centre).clip(max=100)))
     tail = (1 - options.level) / 2
-    lower, missed, upper = np.exp(_mixture_quantiles(weight, centre, spread, np.array([tail, 0.5, 1 - tail])))
-    between = weight @ (centre - weight @ centre) ** 2
-    influence = models.design[table.history - 1] @ (weight @ covariance[:, 0])
-    seen = table.seen
-    if dispersion > 1:
-        notes.append(f"No model fits the table well, so the sampling variance was multiplied by {dispersion:.1f}.")
-    plausible = [
-        {
-            "model": models.name(kept[i], table),
-            "weight": float(weight[i]),
-            "estimate": seen + math.exp(centre[i]),
-            "lower": seen + math.exp(centre[i] - options.z * spread[i]),
-            "upper": seen + math.exp(centre[i] + options.z * spread[i]),
-        }
-        for i in np.argsort(-weight, kind="stable")
-        if weight[i] >= PLAUSIBLE
+    lower, missed, upper = np.exp(_mixture_quantiles(weight, centre, spread, [tail, 0.5, 1 - tail]))
+    between = np.vecdot(weight, (centre - np.vecdot(weight, centre)[:, None]) ** 2)
+    model_share = between / (between + np.vecdot(weight, spread**2))
+    influence = np.einsum("tm,tmc->tc", weight, fits.covariance[..., 0]) @ models.design.T
+    shifts = np.einsum("tdc,tc->td", deviations, 1 + missed[:, None] * influence)
+    bias = missed * np.vecdot(weight, small_sample_bias(models.design, fits.fitted, fits.covariance))
+    seen = counts.sum(axis=1)
+    sizes = seen[:, None, None] + np.exp(centre[..., None] + spread[..., None] * [0, -options.z, options.z])
+    for at, table in enumerate(tables):
+        misfit = f"No model fits the table well, so the sampling variance was multiplied by {dispersion[at]:.1f}."
+        yield Estimate(
+            "average",
+            *(float(seen[at] + unseen[at]) for unseen in (missed, lower, upper)),  # type: ignore[misc]
+            shifts=shifts[at],
+            assumption=ASSUMPTION,
+            model_share=float(model_share[at]),
+            bias=float(bias[at]),
+            details={}
+            if options.point_only
+            else {"models": _plausible(table, models.models[at], weight[at], sizes[at])},
+            notes=[misfit] if dispersion[at] > 1 else [],
+        )
+
+
+class _Fits(NamedTuple):
+    coefficients: np.ndarray  # [tables, models, columns]
+    covariance: np.ndarray  # [tables, models, columns, columns]; 0 for a column that the model lacks
+    fitted: np.ndarray  # [tables, models, cells]
+    deviance: np.ndarray  # [tables, models]
+
+
+def _fit(models: Candidates, counts: np.ndarray) -> _Fits:
+    tables, each, columns = models.precision.shape
+    precision, centre = models.precision.reshape(-1, columns), models.centre.reshape(-1, columns)
+    fit = fit_poisson(models.design, counts.repeat(each, axis=0), precision=precision, centre=centre)
+    parts = fit.coefficients, fit.covariance * np.isfinite(precision)[:, :, None], fit.fitted, fit.deviance
+    return _Fits(*(part.reshape(tables, each, *part.shape[1:]) for part in parts))
+
+
+def _weigh(
+    models: Candidates, fits: _Fits, counts: np.ndarray, deviations: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each model's weight, and each table's dispersion."""
+    used = np.isfinite(models.precision)
+    parameters = (used * (1 - np.where(used, models.precision, 0) * np.linalg.diagonal(fits.covariance))).sum(axis=-1)
+    misfit = fits.deviance - _explained_by_linkage(models.design, fits, counts[:, None], deviations)
+    dispersion = _dispersion(misfit, counts.shape[1] - parameters)
+    score = misfit / dispersion[:, None] + PENALTY * parameters + _negative_heterogeneity(fits)
+    weight = models.weight * np.exp((score.min(axis=1, keepdims=True) - score) / 2)
+    weight *= weight > NEGLIGIBLE * weight.sum(axis=1, keepdims=True)
+    return weight / weight.sum(axis=1, keepdims=True), dispersion
+
+
+def _plausible(table: Table, models: list[Model], weight: np.ndarray, sizes: np.ndarray) -> list[dict[str, Any]]:
+    rows = [
+        {"model": model_name(model, table.lists), "weight": share, "estimate": size, "lower": lower, "upper": upper}
+        for model, share, (size, lower, upper) in zip(models, weight.tolist(), sizes.tolist(), strict=True)
+        if share >= PLAUSIBLE
     ]
-    return Estimate(
-        "average",
-        seen + missed,
-        seen + lower,
-        seen + upper,
-        shifts=table.deviations @ (1 + missed * influence),
-        assumption=ASSUMPTION,
-        model_share=float(between / (between + weight @ spread**2)),
-        bias=float(missed * (weight @ small_sample_bias(models.design, fit.fitted[kept], covariance))),
-        details={"models": plausible},
-        notes=notes,
-    )
+    return sorted(rows, key=lambda row: -row["weight"])
 
 
 def _pool(table: Table) -> Table:
@@ -83,45 +129,52 @@ def _pool(table: Table) -> Table:
     return table.regroup(sorted(groups))
 
 
-def _explained_by_linkage(table: Table, design: np.ndarray, fit: Fit, covariance: np.ndarray) -> np.ndarray | float:
+def _explained_by_linkage(
+    design: np.ndarray, fits: _Fits, counts: np.ndarray, deviations: np.ndarray
+) -> np.ndarray | float:
     """How much of each model's deviance the doubt about the links accounts for.
 
     In a large table a slight error in the links is many standard errors of sampling, and would pass for dependence.
     So the residuals are judged against both sources of noise, by a normal approximation.
     """
-    draws = len(table.deviations)
+    _, draws, cells = deviations.shape
     if draws < 2:
         return 0.0
-    counts = table.dense()
-    noise = np.zeros((len(counts), draws))
-    noise[table.history - 1] = table.deviations.T / math.sqrt(draws - 1)
-    if len(counts) < draws:
-        noise = np.linalg.qr(noise.T).R.T  # the same covariance in fewer columns
-    absorbed = fit.fitted[:, :, None] * (design @ (covariance @ (design.T @ noise)))
-    left = (noise - absorbed) / np.sqrt(np.maximum(np.maximum(fit.fitted, counts), 1))[:, :, None]
-    residual = np.sign(counts - fit.fitted) * np.sqrt(deviance_terms(counts, fit.fitted).clip(min=0))
-    gram = left.mT @ left + np.eye(left.shape[2])
-    along = left.mT @ residual[:, :, None]
-    return (along * np.linalg.solve(gram, along)).sum(axis=(1, 2))
+    noise = deviations / math.sqrt(draws - 1)
+    if cells < draws:
+        noise = np.linalg.qr(noise, mode="r")  # the same covariance in fewer rows
+    noise = noise.mT[:, None]
+    absorbed = fits.fitted[..., None] * (design @ (fits.covariance @ (design.T @ noise)))
+    left = (noise - absorbed) / np.sqrt(np.maximum(np.maximum(fits.fitted, counts), 1))[..., None]
+    residual = np.sign(counts - fits.fitted) * np.sqrt(deviance_terms(counts, fits.fitted).clip(min=0))
+    gram = left.mT @ left + np.eye(left.shape[-1])
+    along = left.mT @ residual[..., None]
+    return (along * np.linalg.solve(gram, along)).sum(axis=(-2, -1))
 
 
-def _negative_heterogeneity(fit: Fit, covariance: np.ndarray) -> np.ndarray:
+def _negative_heterogeneity(fits: _Fits) -> np.ndarray:
     """A penalty for reading lists that clearly avoid each other as heterogeneity, which can only add overlap.
 
     A negative value within chance goes free, or the average would lean upwards where everyone is alike.
     """
     forms = slice(-len(FORMS), None)
-    error = np.sqrt(np.maximum(covariance[:, forms, forms].sum(axis=(1, 2)), 1e-30))
-    return np.maximum(-fit.coefficients[:, forms].sum(axis=1) / error - 2, 0) ** 2
+    error = np.sqrt(np.maximum(fits.covariance[..., forms, forms].sum(axis=(-2, -1)), 1e-30))
+    return np.maximum(-fits.coefficients[..., forms].sum(axis=-1) / error - 2, 0) ** 2
 
 
-def _dispersion(misfit: np.ndarray, freedom: np.ndarray) -> float:
+def _dispersion(misfit: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     """Above 1 only if even the best model misses the table by clearly more than chance."""
     freedom = np.maximum(freedom, 1)
-    return max(1.0, float(np.min((misfit - 3 * np.sqrt(2 * freedom)) / freedom)))
+    return ((misfit - 3 * np.sqrt(2 * freedom)) / freedom).min(axis=1).clip(min=1)
 
 
-def _mixture_quantiles(weight: np.ndarray, centre: np.ndarray, spread: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    points = np.sort((centre[:, None] + spread[:, None] * np.linspace(-5, 5, 41)).ravel())
-    below = np.interp((points[:, None] - centre) / spread, _GRID, _NORMAL_CDF) @ weight
-    return np.interp(levels, below, points)
+def _mixture_quantiles(weight: np.ndarray, centre: np.ndarray, spread: np.ndarray, levels: list[float]) -> np.ndarray:
+    """[levels, tables], by bisection between the least and the greatest of the models' own quantiles."""
+    own = centre + np.multiply.outer([NormalDist().inv_cdf(level) for level in levels], spread)
+    low, high = own.min(axis=-1, where=weight > 0, initial=np.inf), own.max(axis=-1, where=weight > 0, initial=-np.inf)
+    for _ in range(HALVINGS):
+        middle = (low + high) / 2
+        below = np.vecdot(np.interp((middle[..., None] - centre) / spread, _GRID, _NORMAL_CDF), weight)
+        short = below < np.array(levels)[:, None]
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    return (low + high) / 2

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.estimate.heterogeneity import SHAPES, logit_normal, standardised
 from pipeline.estimate.poisson import fit_poisson
-from pipeline.estimate.table import Table, all_histories, term_columns, terms_of_order
+from pipeline.estimate.table import all_histories, term_columns, term_name, terms_of_order
 
 # Normal priors, in log odds. They keep every model finite on empty overlaps, and fade as the counts grow.
 LIST_SD = 4.0
@@ -33,46 +33,59 @@ class Dependence:
     triples: float = 0.0
 
 
+Model = tuple[Dependence, Shape]
+
+
 @dataclass(frozen=True)
 class Candidates:
-    models: list[tuple[Dependence, Shape]]
-    weight: np.ndarray  # [models], before the table is seen
+    models: list[list[Model]]  # [tables][models]
+    weight: np.ndarray  # [tables, models], before the table is seen
     design: np.ndarray  # [cells, columns], the intercept first
-    centre: np.ndarray  # [models, columns], of the priors
-    precision: np.ndarray  # [models, columns]
-
-    def name(self, model: int, table: Table) -> str:
-        dependence, shape = self.models[model]
-        parts = [table.name(pair) for pair in dependence.pairs]
-        parts += {0: [], SLIGHT_SD: ["slight pairs"], FREE_SD: ["all pairs"]}[dependence.other_pairs]
-        parts += {0: [], SLIGHT_SD: ["slight triples"], TRIPLE_SD: ["all triples"]}[dependence.triples]
-        parts += [f"heterogeneity ({', '.join(shape)})"] if shape else []
-        return " + ".join(parts) or "independent lists"
+    centre: np.ndarray  # [tables, models, columns], of the priors
+    precision: np.ndarray  # [tables, models, columns]
 
 
-def candidates(table: Table) -> Candidates:
-    lists = len(table.lists)
+@lru_cache(maxsize=4096)
+def model_name(model: Model, lists: tuple[str, ...]) -> str:
+    dependence, shape = model
+    parts = [term_name(pair, lists) for pair in dependence.pairs]
+    parts += {0: [], SLIGHT_SD: ["slight pairs"], FREE_SD: ["all pairs"]}[dependence.other_pairs]
+    parts += {0: [], SLIGHT_SD: ["slight triples"], TRIPLE_SD: ["all triples"]}[dependence.triples]
+    parts += [f"heterogeneity ({', '.join(shape)})"] if shape else []
+    return " + ".join(parts) or "independent lists"
+
+
+def share_a_design(lists: int) -> bool:
+    """Only the normal form's column depends on the table, and three lists do without it."""
+    return lists == 3
+
+
+def candidates(counts: np.ndarray, lists: int) -> Candidates:
+    """`counts` is [tables, cells]. There is one table unless they `share_a_design`."""
     terms, columns = _terms(lists)
-    pairs = terms_of_order(lists, 2)
-    centre = np.zeros(len(terms) + len(FORMS))
-    centre[1 : 1 + lists] = np.log(table.sizes / (2 * table.seen - table.sizes))
+    pairs = np.array(terms_of_order(lists, 2))
+    seen, sizes = counts.sum(axis=1, keepdims=True), counts @ columns[:, 1 : 1 + lists]
+    centre = np.zeros((len(counts), len(terms) + len(FORMS)))
+    centre[:, 1 : 1 + lists] = np.log(sizes / (2 * seen - sizes))
 
     # A first fit with every pair shows which of them stand out from the rest.
     precision = _prior(lists, Dependence((), FREE_SD), ())[1]
-    first = fit_poisson(columns, table.dense(), precision=precision[: len(terms)], centre=centre[: len(terms)])
-    where = slice(1 + lists, 1 + lists + len(pairs))
-    strength, error = first.coefficients[0, where], np.sqrt(np.diag(first.covariance[0])[where])
-    typical = float(np.sort(strength)[len(pairs) // 2])
-    standing_out = np.argsort(-np.abs(strength - typical) / error, kind="stable")[:SINGLED_OUT]
-    singled = tuple(sorted(pairs[i] for i in standing_out))
-    models, weight, means, precision = _models(lists, singled, pairs[int(np.argmin(strength))] if lists == 3 else 0)
+    first = fit_poisson(columns, counts, precision=precision[: len(terms)], centre=centre[:, : len(terms)])
+    where = np.arange(len(pairs)) + 1 + lists
+    strength, error = first.coefficients[:, where], np.sqrt(first.covariance[:, where, where])
+    typical = np.sort(strength)[:, [len(pairs) // 2]]
+    singled = np.sort(pairs[np.argsort(-np.abs(strength - typical) / error, kind="stable")[:, :SINGLED_OUT]])
+    weakest = pairs[strength.argmin(axis=1)] * (lists == 3)
+    chosen = [_models(lists, tuple(row), pair) for row, pair in zip(singled.tolist(), weakest.tolist(), strict=True)]
+    models, weight, means, precisions = zip(*chosen, strict=True)
 
     k = np.arange(lists + 1.0)
-    rates = (table.sizes / (table.seen + np.exp(first.coefficients[0, 0]))).clip(1e-6, 0.99)
-    forms = [*(shape(k) for shape in SHAPES.values()), logit_normal(k, rates, typical)]
-    by_k = np.column_stack([standardised(form) for form in forms])
+    by_k = np.column_stack([*(standardised(shape(k)) for shape in SHAPES.values()), 0 * k])
+    if not share_a_design(lists):
+        rates = (sizes / (seen + np.exp(first.coefficients[:, :1]))).clip(1e-6, 0.99)
+        by_k[:, -1] = standardised(logit_normal(k, rates[0], typical.item()))
     design = np.hstack([columns, by_k[np.bitwise_count(all_histories(lists))]])
-    return Candidates(models, weight, design, centre + means, precision)
+    return Candidates(list(models), np.array(weight), design, centre[:, None] + np.array(means), np.array(precisions))
 
 
 @lru_cache(maxsize=16)
@@ -85,7 +98,7 @@ def _terms(lists: int) -> tuple[list[int], np.ndarray]:
 @lru_cache(maxsize=256)
 def _models(
     lists: int, singled: tuple[int, ...], weakest: int
-) -> tuple[list[tuple[Dependence, Shape]], np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[list[Model], np.ndarray, np.ndarray, np.ndarray]:
     """The models, their weights, and the means and precisions of their priors."""
     structures = [Dependence(pairs) for size in range(SINGLED_OUT + 1) for pairs in combinations(singled, size)]
     if lists > 3:

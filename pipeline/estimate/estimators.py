@@ -8,10 +8,11 @@ from itertools import combinations
 import numpy as np
 
 from pipeline.errors import InputError
+from pipeline.estimate.average import average
 from pipeline.estimate.family import classical_model, hierarchical_model
 from pipeline.estimate.formula import parse_formula
 from pipeline.estimate.loglinear import estimate_loglinear
-from pipeline.estimate.result import Estimate, NotEstimable, Options
+from pipeline.estimate.result import Estimate, NotEstimable, Options, Outcome
 from pipeline.estimate.table import Table
 
 FEW_SHARED = 7
@@ -24,7 +25,6 @@ CLASSICAL = [
 ]
 # Imported when asked for, since some need SciPy or Numba.
 OTHERS = {
-    "average": ("average", "average"),
     "lincoln-petersen": ("two_lists", "lincoln_petersen"),
     "chapman": ("two_lists", "chapman"),
     "Mb": ("behaviour", "behavioural"),
@@ -34,7 +34,7 @@ OTHERS = {
     "graphical": ("graphical", "graphical"),
     "latent-class": ("latent_class", "latent_class"),
 }
-MODELS = [*OTHERS, *CLASSICAL]
+MODELS = ["average", *OTHERS, *CLASSICAL]
 ALIASES = {"default": "average", "petersen": "lincoln-petersen", "lcmcr": "latent-class"} | {
     f"{kind}-{shape}{constant}": f"M{kind[1:]}-{shape}"
     for kind in ("mh", "mth")
@@ -69,22 +69,45 @@ def checked(options: Options, lists: Sequence[str]) -> Options:
 
 def estimate_table(table: Table, options: Options) -> Estimate:
     """`options` have been `checked`. Raises NotEstimable with the reason."""
-    used = table.without_empty_lists() if table.seen else table
-    if not table.seen or len(used.lists) < 2:
-        who = f"Everyone seen is on one list, {used.lists[0]}" if table.seen else "Nobody was seen"
-        raise NotEstimable(f"{who}, and an estimate needs two lists that overlap.")
-    shared = used.shared
-    if shared < NOBODY:
-        raise NotEstimable(
+    [outcome] = estimate_tables([table], options)
+    if isinstance(outcome, str):
+        raise NotEstimable(outcome)
+    return outcome
+
+
+def estimate_tables(tables: Sequence[Table], options: Options) -> list[Outcome]:
+    used = [table.without_empty_lists() if table.seen else table for table in tables]
+    outcomes: dict[int, Outcome] = {at: reason for at, table in enumerate(used) if (reason := _obstacle(table))}
+    if options.model == "average":
+        places = [at for at, table in enumerate(used) if at not in outcomes and len(table.lists) > 2]
+        outcomes.update(zip(places, average([used[at] for at in places], options), strict=True))
+    for at, table in enumerate(tables):
+        try:
+            outcome = outcomes.get(at) or _run(table, used[at], options)
+            outcomes[at] = outcome if isinstance(outcome, str) else _judged(table, used[at], outcome)
+        except NotEstimable as error:
+            outcomes[at] = str(error)
+    return [outcomes[at] for at in range(len(tables))]
+
+
+def _obstacle(used: Table) -> str | None:
+    if not used.seen or len(used.lists) < 2:
+        who = f"Everyone seen is on one list, {used.lists[0]}" if used.seen else "Nobody was seen"
+        return f"{who}, and an estimate needs two lists that overlap."
+    if used.shared < NOBODY:
+        return (
             f"No overlap was found: nobody is on more than one of the lists {', '.join(used.lists)}, so the number "
             "on no list cannot be estimated."
         )
-    result = _run(table, used, options)
+    return None
+
+
+def _judged(table: Table, used: Table, result: Estimate) -> Estimate:
     result.estimate = max(result.estimate, table.seen)
     result.lower, result.upper = min(max(result.lower, table.seen), result.estimate), max(result.upper, result.estimate)
     if empty := [name for name in table.lists if name not in used.lists]:
         result.notes.append(f"Nobody is on {', '.join(empty)}.")
-    if shared < FEW_SHARED:
+    if (shared := used.shared) < FEW_SHARED:
         result.doubts.append(
             f"only {shared:.0f} of the people seen {'is' if shared < 1.5 else 'are'} on two lists or more"
         )
@@ -93,7 +116,7 @@ def estimate_table(table: Table, options: Options) -> Estimate:
 
 
 def _run(table: Table, used: Table, options: Options) -> Estimate:
-    name = "chapman" if options.model == "average" and len(used.lists) == 2 else options.model
+    name = "chapman" if options.model == "average" else options.model  # two lists leave nothing to average
     if name in OTHERS:
         module, function = OTHERS[name]
         table = table if module in ("behaviour", "latent_class") else used  # to these, an empty list is evidence

@@ -7,20 +7,28 @@ A position is float[1 + lists, classes]: the log odds of each class's stick, and
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.jit import kernel
+from pipeline.jit import inner, kernel
 
 TETHER = 0.5
 
 
-@kernel
-def mixture(position: np.ndarray, on: np.ndarray, odds: np.ndarray, chance: np.ndarray) -> float:
-    """Fill `odds` and `chance` [cells + 1, classes], the probability of a class and a history, the empty one last.
+class Cells(NamedTuple):
+    """The table, and room for what a position makes of it."""
 
-    Returns the probability of being seen.
-    """
+    on: np.ndarray  # float[cells, lists]
+    counts: np.ndarray  # int[cells]
+    odds: np.ndarray  # float[1 + lists, classes]
+    chance: np.ndarray  # float[cells + 1, classes]: the probability of a class and a history, the empty one last
+
+
+@inner
+def mixture(position: np.ndarray, table: Cells) -> float:
+    """Fill `odds` and `chance`, and return the probability of being seen."""
+    on, _, odds, chance = table
     (cells, lists), classes = on.shape, position.shape[1]
     for j in range(lists + 1):
         for k in range(classes):
@@ -47,20 +55,12 @@ def mixture(position: np.ndarray, on: np.ndarray, odds: np.ndarray, chance: np.n
     return found
 
 
-@kernel
-def _log_posterior(
-    position: np.ndarray,
-    on: np.ndarray,
-    counts: np.ndarray,
-    alpha: float,
-    odds: np.ndarray,
-    chance: np.ndarray,
-    gradient: np.ndarray,
-    valued: bool,
-) -> float:
+@inner
+def _log_posterior(position: np.ndarray, table: Cells, alpha: float, gradient: np.ndarray, valued: bool) -> float:
     """Fill `gradient`. The value, which costs as much again, is 0 unless `valued`."""
+    on, counts, odds, chance = table
     (cells, lists), classes = on.shape, position.shape[1]
-    found, people = mixture(position, on, odds, chance), counts.sum()
+    found, people = mixture(position, table), counts.sum()
     value = -people * math.log(found) if valued else 0.0
     for k in range(classes):  # first the expected size of each class, and its number on each list
         gradient[0, k] = people * chance[cells, k] / found
@@ -92,27 +92,19 @@ def _log_posterior(
 
 
 @kernel
-def glide(
-    rng: np.random.Generator,
-    position: np.ndarray,
-    on: np.ndarray,
-    counts: np.ndarray,
-    alpha: float,
-    odds: np.ndarray,
-    chance: np.ndarray,
-) -> None:
+def glide(rng: np.random.Generator, position: np.ndarray, table: Cells, alpha: float) -> None:
     """One Hamiltonian trajectory, which updates `position` if it is accepted.
 
     The masses must suit the classes' present sizes, yet may not depend on the position that moves. So they come from
     a noisy copy of it, to which the position stays tethered for this move.
     """
-    rows, classes = position.shape
+    (rows, classes), counts, odds = position.shape, table.counts, table.odds
     anchor, mass, speed, gradient, trial = np.empty((5, rows, classes))
     for j in range(rows):
         for k in range(classes):
             anchor[j, k] = position[j, k] + TETHER * rng.standard_normal()
             trial[j, k] = position[j, k]
-    rest = counts.sum() / mixture(anchor, on, odds, chance)
+    rest = counts.sum() / mixture(anchor, table)
     for k in range(classes):
         size = rest * odds[0, k] / (1 + odds[0, k]) if k < classes - 1 else rest
         for j in range(rows):
@@ -123,7 +115,7 @@ def glide(
     gain = 0.0
     for leap in range(steps + 1):
         end = (leap == steps) - (leap == 0)
-        gain += end * _log_posterior(trial, on, counts, alpha, odds, chance, gradient, end != 0)
+        gain += end * _log_posterior(trial, table, alpha, gradient, end != 0)
         for j in range(rows):
             for k in range(classes):
                 stretch = (trial[j, k] - anchor[j, k]) / TETHER

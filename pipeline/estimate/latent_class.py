@@ -1,5 +1,8 @@
 """Manrique-Vallier's Dirichlet-process mixture: hidden classes of people, with the lists independent inside each."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from pipeline.estimate.convergence import diagnose
@@ -34,6 +37,13 @@ class Chain:
         return totals, moments / draws
 
 
+def _advance(chains: list[Chain], draws: int, thin: int) -> tuple[np.ndarray, np.ndarray]:
+    """A table on its own has every core for its chains. In a cluster's task, the other tasks have them."""
+    with ThreadPoolExecutor(len(chains) if threading.current_thread() is threading.main_thread() else 1) as threads:
+        totals, moments = zip(*threads.map(lambda chain: chain.run(draws, thin), chains), strict=True)
+    return np.array(totals), np.array(moments)
+
+
 def latent_class(table: Table, options: Options) -> Estimate:
     whole = np.diff(np.round(np.cumsum(table.counts)), prepend=0).astype(np.int64)  # keeps the total
     if len(whole) > MOST_CELLS:
@@ -42,11 +52,10 @@ def latent_class(table: Table, options: Options) -> Estimate:
     chains = [Chain(on, whole, options.classes, [options.seed, number]) for number in range(CHAINS)]
     most_sweeps = BUDGET / (options.classes * (len(whole) + 10) * (len(table.lists) + 4))
     draws, thin = int(np.clip(most_sweeps / 4, 200, DRAWS)), 1
-    for chain in chains:
-        chain.run(draws // 4, 1)
+    _advance(chains, draws // 4, 1)
     rounds: list[tuple[np.ndarray, np.ndarray]] = []
     while True:
-        totals, moments = (np.array(part) for part in zip(*(chain.run(draws, thin) for chain in chains), strict=True))
+        totals, moments = _advance(chains, draws, thin)
         # The last three rounds are kept, thinned alike; all before them is burn-in.
         rounds = [*((past[:, ::2], means) for past, means in rounds[-2:]), (totals, moments)]
         sample = np.hstack([past for past, _ in rounds])

@@ -50,7 +50,7 @@ def fit_poisson(
     precision, centre = np.where(used, precision, 1.0), centre * used
     diagonal = np.arange(columns)
     # With many problems on a small table, one product with the columns' outer products is far faster.
-    small = problems > 1 and cells * columns**2 < 2**18
+    small = cells * columns**2 < (2**18 if problems > 1 else 2**12)
     outer = (design[:, :, None] * design[:, None, :]).reshape(cells, -1) if small else None
 
     def information(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -105,4 +105,4 @@ def fit_poisson(
 def small_sample_bias(design: np.ndarray, fitted: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """The first-order bias of exp(intercept), as a share of it. Arrays have one row for each problem."""
     leverage = fitted * ((design @ covariance) * design).sum(axis=-1)
-    return (covariance[:, 0, 0] - ((leverage @ design) * covariance[:, 0]).sum(axis=-1)) / 2
+    return (covariance[..., 0, 0] - ((leverage @ design) * covariance[..., 0, :]).sum(axis=-1)) / 2

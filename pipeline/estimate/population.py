@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pipeline.estimate.estimators import checked, estimate_table
-from pipeline.estimate.result import Estimate, NotEstimable, Options
-from pipeline.estimate.saved import Outcome, Saved
+from pipeline.estimate.average import TOGETHER
+from pipeline.estimate.candidates import share_a_design
+from pipeline.estimate.estimators import checked, estimate_tables
+from pipeline.estimate.result import Estimate, NotEstimable, Options, Outcome
+from pipeline.estimate.saved import Saved
 from pipeline.estimate.strata import INVISIBLE, Strata
 from pipeline.estimate.table import Table
 from pipeline.estimate.total import add_up, width_doubts
@@ -15,7 +17,7 @@ from pipeline.estimate.total import add_up, width_doubts
 if TYPE_CHECKING:
     from pipeline.work import Mapper
 
-TASKS = 64
+TASKS = 32  # for each version of the tables
 MANY_STRATA = 20
 LACKING = 0.01  # of the people seen: with more than this in strata that have no estimate, the total is weak
 
@@ -57,35 +59,26 @@ def _compute(
     tables: list[list[Table]], options: Options, mapper: "Mapper", saved: Saved, say: Callable[[str], None]
 ) -> list[list[Outcome]]:
     aside = replace(options, point_only=True)
-    settings = [options, options, *(aside for _ in INVISIBLE)]
-    jobs = [list(zip(versions, settings, strict=False)) for versions in tables]
-    keys = [[saved.key(*job) for job in row] for row in jobs]
-    missing = {
-        key: job
-        for row, row_keys in zip(jobs, keys, strict=True)
-        for job, key in zip(row, row_keys, strict=True)
-        if key not in saved.outcomes
-    }
+    settings = [options, options, *(aside for _ in INVISIBLE)][: len(tables[0])]
+    keys = [[saved.key(*job) for job in zip(versions, settings, strict=True)] for versions in tables]
     if len(tables) > 1:
-        fresh = sum(any(key in missing for key in row) for row in keys)
+        fresh = sum(any(key not in saved.outcomes for key in row) for row in keys)
         say(f"estimate: {len(tables) - fresh:,} of {len(tables):,} strata reused, {fresh:,} to compute")
-    names = list(missing)
-    batches = [names[first::TASKS] for first in range(min(TASKS, len(names)))]
-    work = [[missing[key] for key in batch] for batch in batches]
-    results = mapper(_estimate_batch, work, "estimate") if len(tables) > 1 and work else map(_estimate_batch, work)
-    for batch, found in zip(batches, results, strict=True):
-        saved.outcomes.update(zip(batch, found, strict=True))
+    least = TOGETHER if options.model == "average" and share_a_design(len(tables[0][0].lists)) else 1
+    batches: list[tuple[dict[str, Table], Options]] = []
+    for version, setting in enumerate(settings):
+        wanted = {row[version]: versions[version] for row, versions in zip(keys, tables, strict=True)}
+        missing = [(key, table) for key, table in wanted.items() if key not in saved.outcomes]
+        size = max(least, -(-len(missing) // TASKS))
+        batches += [(dict(missing[first : first + size]), setting) for first in range(0, len(missing), size)]
+    for found in mapper(_estimate_batch, batches, "estimate") if len(batches) > 1 else map(_estimate_batch, batches):
+        saved.outcomes.update(found)
     return [[saved.outcomes[key] for key in row] for row in keys]
 
 
-def _estimate_batch(jobs: list[tuple[Table, Options]]) -> list[Outcome]:
-    outcomes: list[Outcome] = []
-    for table, options in jobs:
-        try:
-            outcomes.append(estimate_table(table, options))
-        except NotEstimable as reason:
-            outcomes.append(str(reason))
-    return outcomes
+def _estimate_batch(batch: tuple[dict[str, Table], Options]) -> dict[str, Outcome]:
+    tables, options = batch
+    return dict(zip(tables, estimate_tables(list(tables.values()), options), strict=True))
 
 
 def _stratum(tables: list[Table], outcomes: list[Outcome], options: Options) -> dict[str, Any]:

@@ -47,3 +47,6 @@ class Estimate:
     details: dict[str, Any] = field(default_factory=dict)  # the estimator's own figures, fit for JSON
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # reasons to call the estimate weak
+
+
+Outcome = Estimate | str  # the text is the reason that there is no estimate

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from pipeline.estimate.hamiltonian import glide, mixture
-from pipeline.jit import kernel
+from pipeline.estimate.hamiltonian import Cells, glide, mixture
+from pipeline.jit import inner, kernel
 
 SHAPE, RATE = 0.25, 0.25  # of the gamma prior on the concentration
 TINY = 1e-120
@@ -23,7 +23,7 @@ def _beta_log_odds(rng: np.random.Generator, a: float, b: float) -> float:
     return math.log((rng.standard_gamma(a) + TINY) / (rng.standard_gamma(b) + TINY))
 
 
-@kernel
+@inner
 def _log_sticks(sizes: np.ndarray, alpha: float) -> float:
     """The probability of the class sizes under stick breaking, less the terms that no order or alpha changes."""
     rest = sizes[-1]
@@ -37,7 +37,7 @@ def _log_sticks(sizes: np.ndarray, alpha: float) -> float:
     return total + math.log(ratio) + math.lgamma(rest) - math.lgamma(alpha + rest)
 
 
-@kernel
+@inner
 def _log_class(seen: float, missed: float, on_list: np.ndarray) -> float:
     size = seen + missed
     total = (1 - len(on_list)) * math.lgamma(size + 2) - math.log(size + 1) - math.lgamma(missed + 1)
@@ -47,15 +47,9 @@ def _log_class(seen: float, missed: float, on_list: np.ndarray) -> float:
 
 
 @kernel
-def _allocate(
-    rng: np.random.Generator,
-    on: np.ndarray,
-    counts: np.ndarray,
-    chance: np.ndarray,
-    seen: np.ndarray,
-    on_list: np.ndarray,
-) -> None:
-    """Share each cell among the classes. `chance[cell, k]` is the probability of class k and that history."""
+def _allocate(rng: np.random.Generator, table: Cells, seen: np.ndarray, on_list: np.ndarray) -> None:
+    """Share each cell among the classes."""
+    on, counts, _, chance = table
     seen[:] = 0
     on_list[:] = 0
     for cell in range(len(counts)):
@@ -136,11 +130,8 @@ def run_chain(
     probability among those seen, and its product with the log of the expected size, which itself goes in [0, cells].
     """
     (cells, lists), classes, people = on.shape, len(seen), counts.sum()
-    chance, position, odds = (
-        np.empty((cells + 1, classes)),
-        np.zeros((1 + lists, classes)),
-        np.empty((1 + lists, classes)),
-    )
+    chance, position = np.empty((cells + 1, classes)), np.zeros((1 + lists, classes))
+    table = Cells(on, counts, np.empty((1 + lists, classes)), chance)
     for sweep in range(len(totals) * thin):
         alpha = _collapsed_steps(rng, seen, sizes, on_list, alpha)
         rest = sizes.sum()
@@ -150,9 +141,9 @@ def run_chain(
             for j in range(lists):
                 position[1 + j, k] = _beta_log_odds(rng, 1 + on_list[k, j], 1 + sizes[k] - on_list[k, j])
         if sweep % GLIDE_EVERY == 0:
-            glide(rng, position, on, counts, alpha, odds, chance)
-        found = mixture(position, on, odds, chance)
-        _allocate(rng, on, counts, chance, seen, on_list)
+            glide(rng, position, table, alpha)
+        found = mixture(position, table)
+        _allocate(rng, table, seen, on_list)
         scale = rng.standard_gamma(people) / found
         for k in range(classes):
             sizes[k] = seen[k] + rng.poisson(scale * chance[cells, k])

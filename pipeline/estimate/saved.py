@@ -1,13 +1,14 @@
 """Estimates filed under a hash of their table and settings, so that only changed strata are computed again."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pipeline.estimate.result import Estimate, Options
+from pipeline.estimate.result import Estimate, Options, Outcome
 from pipeline.estimate.table import Table
 from pipeline.version import code_version
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from pipeline.storage import Folder
 
 FILE = "estimates.json"
-Outcome = Estimate | str  # the text is the reason that there is no estimate
 
 
 class Saved:
@@ -39,14 +39,14 @@ class Saved:
         return digest.hexdigest()
 
     def write(self, folder: "Folder", *, only_wanted: bool) -> None:
-        folder.write_json(
-            FILE,
-            {
-                key: entry
-                if isinstance(entry, str)
-                else vars(entry)
-                | {"shifts": entry.shifts.tolist(), "upper": entry.upper if entry.upper < np.inf else None}
-                for key, entry in self.outcomes.items()
-                if key in self.wanted or not only_wanted
-            },
-        )
+        entries = {key: _plain(entry) for key, entry in self.outcomes.items() if key in self.wanted or not only_wanted}
+        folder.write_text(FILE, json.dumps(entries, allow_nan=False))
+
+
+def _plain(outcome: Outcome) -> object:
+    if isinstance(outcome, str):
+        return outcome
+    return vars(outcome) | {
+        "shifts": outcome.shifts.tolist(),
+        "upper": outcome.upper if outcome.upper < np.inf else None,
+    }

@@ -21,6 +21,10 @@ def terms_of_order(lists: int, order: int) -> list[int]:
     return [sum(1 << i for i in chosen) for chosen in combinations(range(lists), order)]
 
 
+def term_name(term: int, lists: tuple[str, ...]) -> str:
+    return "*".join(name for i, name in enumerate(lists) if term >> i & 1)
+
+
 def term_columns(history: np.ndarray, terms: list[int]) -> np.ndarray:
     """Whether each history includes all the lists of each term. The term 0 is the intercept."""
     wanted = np.array(terms, dtype=np.int64)
@@ -74,8 +78,13 @@ class Table:
         counts[self.history - 1] = self.counts
         return counts
 
+    def dense_deviations(self) -> np.ndarray:
+        deviations = np.zeros((len(self.deviations), 2 ** len(self.lists) - 1))
+        deviations[:, self.history - 1] = self.deviations
+        return deviations
+
     def name(self, term: int) -> str:
-        return "*".join(name for i, name in enumerate(self.lists) if term >> i & 1)
+        return term_name(term, self.lists)
 
     def with_counts(self, counts: np.ndarray) -> "Table":
         return replace(self, counts=np.maximum(counts, 0).astype(float), deviations=self.deviations[:0])

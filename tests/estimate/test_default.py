@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline.estimate.estimators import estimate_table
+from pipeline.estimate.estimators import estimate_table, estimate_tables
 from pipeline.estimate.result import Options
 
 FIVE = (0.35, 0.3, 0.25, 0.2, 0.15)
@@ -70,3 +70,17 @@ def test_twenty_lists_are_pooled(simulate):
     result = estimate_table(simulate(np.random.default_rng(0), 5000, [0.07] * 20), Options())
     assert result.lower < 5000 < result.upper < 7000
     assert "pooled" in result.notes[0]
+
+
+def test_tables_fitted_together_give_what_each_gives_alone(simulate):
+    rng = np.random.default_rng(5)
+    designs = [(60, [0.3, 0.2, 0.4]), (9000, [0.5, 0.1, 0.2]), (500, [0.3, 0.3]), (700, [0.2] * 4), (3, [0.3] * 3)]
+    tables = [simulate(rng, people, rates) for people, rates in designs * 4]
+    tables[::3] = [replace(table, deviations=rng.normal(size=(20, len(table.counts)))) for table in tables[::3]]
+    for table, together in zip(tables, estimate_tables(tables, Options()), strict=True):
+        [alone] = estimate_tables([table], Options())
+        if isinstance(alone, str):
+            assert together == alone
+        else:
+            figures = [[one.estimate, one.lower, one.upper, one.bias, *one.shifts] for one in (together, alone)]
+            assert figures[0] == pytest.approx(figures[1], rel=1e-4, abs=1e-6)
