@@ -1,6 +1,6 @@
 """Regroup rows between two rounds of tasks: each sender writes one file, with one batch for each bucket."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,13 +10,14 @@ from pipeline.storage import Folder, batch_reader
 from pipeline.work import Work
 
 _CACHE_SIZED, _NOT_WORTH_SPLITTING = 2**25, 2**22
+_LARGEST = 2**30  # Arrow's text columns hold 2 GB
 
 Senders = int | Sequence[str]  # how many there are, or the names of some
 
 
 def split(table: pa.Table, bucket: np.ndarray, buckets: int) -> list[pa.RecordBatch]:
     """Return the rows of each bucket, in their first order. Rows whose bucket is negative are left out."""
-    small = bucket.astype(np.int16 if buckets < 2**15 else np.int32)  # 16-bit keys get NumPy's radix sort
+    small = bucket.astype(np.int16 if buckets < 2**15 else np.int32, copy=False)  # 16-bit keys get NumPy's radix sort
     order = np.argsort(small, kind="stable")
     edges = np.searchsorted(small[order], np.arange(buckets + 1, dtype=small.dtype))
     grouped = table if buckets == 1 and not edges[0] else table.take(order[edges[0] :])
@@ -35,25 +36,20 @@ def send(folder: Folder, sender: int | str, schema: pa.Schema, batches: Iterable
             writer.write_batch(batch)
 
 
-def receive_many(
-    folder: Folder, senders: Senders, buckets: Sequence[int], columns: list[str] | None = None
-) -> list[pa.Table]:
-    """Return the rows of each of these buckets, in the order of their senders."""
-    batches = []
+def stream(folder: Folder, senders: Senders, bucket: int, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+    """Yield a bucket's rows from one sender after another."""
     for sender in range(senders) if isinstance(senders, int) else senders:
         with folder.open_arrow(f"{sender}.arrow") as file:
-            reader = batch_reader(file, columns)
-            batches.append([reader.get_batch(bucket) for bucket in buckets])
-    return [pa.Table.from_batches(of_bucket) for of_bucket in zip(*batches, strict=True)]
+            yield batch_reader(file, columns).get_batch(bucket)
 
 
 def receive(folder: Folder, senders: Senders, bucket: int, columns: list[str] | None = None) -> pa.Table:
-    return receive_many(folder, senders, [bucket], columns)[0]
+    return pa.Table.from_batches(stream(folder, senders, bucket, columns))
 
 
 def count_buckets(size: int, work: Work) -> int:
     """How many buckets `size` bytes need: small enough for a task's memory and, if few suffice, for a CPU's cache."""
-    target = min(work.task_bytes // 8, max(_CACHE_SIZED, size // 24))
+    target = min(work.task_bytes // 8, max(_CACHE_SIZED, size // 24), _LARGEST)
     rounds = -(-size // (target * work.workers))
     return max(rounds * work.workers if size > _NOT_WORTH_SPLITTING else 1, 1)
 

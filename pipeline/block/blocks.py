@@ -1,10 +1,20 @@
-"""What the block stage leaves: the rules with their prices, and each prepared part as packed rows with their keys."""
+"""What the block stage leaves: the rules with their prices, and the records as packed rows with their keys.
 
+`rows/` has a file for each prepared part, which is that part's share of the first route's shuffle, with one more batch
+for the records that the route leaves out. Its columns are `position`, `row`, `keyN` for each rule and `bucketN` for
+each route. Key 0 and bucket -1 say that a record is in no block that is compared.
+"""
+
+import numpy as np
+import pyarrow as pa
 from pydantic import BaseModel
 
+from pipeline import shuffle
 from pipeline.block.routes import Route
 from pipeline.block.rules import Rule
 from pipeline.storage import Folder
+
+ROWS = "rows"
 
 
 class Blocks(BaseModel):
@@ -24,6 +34,20 @@ class Blocks(BaseModel):
         return cls.model_validate(folder.read_json("blocks.json"))
 
 
-def rows_file(part: int) -> str:
-    """An Arrow file with the columns `row`, `keyN` for each rule and `bucketN` for each route."""
-    return f"rows/{part}.arrow"
+def write_rows(folder: Folder, part: int, rows: pa.Table, buckets: int) -> None:
+    bucket = rows["bucket0"].to_numpy()
+    batches = shuffle.split(rows, np.where(bucket < 0, buckets, bucket), buckets + 1)
+    shuffle.send(folder / ROWS, part, rows.schema, batches)
+
+
+def read_rows(folder: Folder, part: int, columns: list[str] | None = None) -> pa.Table:
+    """In no useful order."""
+    return (folder / ROWS).read_table(f"{part}.arrow", columns)
+
+
+def rows_in_order(folder: Folder, part: int, columns: list[str]) -> pa.Table:
+    """In the order of the prepared part."""
+    rows = read_rows(folder, part, ["position", *columns])
+    position, order = rows["position"].to_numpy(), np.empty(len(rows), np.int32)
+    order[position - position.min(initial=np.iinfo(position.dtype).max)] = np.arange(len(rows), dtype=np.int32)
+    return rows.take(order)

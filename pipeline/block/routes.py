@@ -17,9 +17,18 @@ class Route(BaseModel):
     terms: Rule  # records go to the bucket of their key under these
     rules: list[int]
 
+    @property
+    def own_keys(self) -> list[str]:
+        return [f"key{rule}" for rule in self.rules]
+
+    @property
+    def needed_keys(self) -> list[str]:
+        """A rule leaves out the pairs that any earlier one offers."""
+        return [f"key{rule}" for rule in range(max(self.rules) + 1)]
+
 
 def plan_routes(rules: list[Rule], keys: Callable[[Rule], np.ndarray], buckets: int) -> list[Route]:
-    """`keys` gives the keys of the sampled records."""
+    """`keys` gives the keys of the sampled records. The route that needs the most keys comes first."""
 
     @cache
     def spreads(terms: Rule) -> bool:
@@ -33,4 +42,4 @@ def plan_routes(rules: list[Rule], keys: Callable[[Rule], np.ndarray], buckets: 
         alone = Route(terms=waiting[min(waiting)], rules=[min(waiting)])
         routes.append(next((Route(terms=terms, rules=riders[terms]) for terms in busiest if spreads(terms)), alone))
         waiting = {r: rule for r, rule in waiting.items() if r not in routes[-1].rules}
-    return routes
+    return sorted(routes, key=lambda route: -max(route.rules))

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
 from pipeline import shuffle
-from pipeline.block.blocks import Blocks, rows_file
+from pipeline.block.blocks import ROWS, Blocks, read_rows
 from pipeline.compare.counts import Counts, patterns_to_arrow
 from pipeline.compare.scan import scan_blocks
 from pipeline.fit.model import Model
@@ -19,7 +20,7 @@ from pipeline.work import Work
 
 _PAIRS_PER_TASK, _ROOMY_TASK = 40_000_000, 2**29  # a task with fewer bytes than that takes fewer pairs
 _LEAST_PAIRS_PER_TASK = 500_000
-_PAIRS_PER_PARTITION = 2**27  # of the counts
+_WORTH_PARTITIONS, _PAIRS_PER_PARTITION = 5e6, 2**26  # of the counts
 
 
 class Compared(BaseModel):
@@ -38,12 +39,11 @@ def read_counts(folder: Folder, partition: int) -> Counts:
     return Counts.from_table(folder.read_table(f"counts/{partition}.arrow"))
 
 
-@dataclass(frozen=True)
-class _Tile:
-    number: int
+class _Tile(NamedTuple):
+    pairs: float
     route: int
     bucket: int
-    tile: tuple[int, int]  # which, and of how many
+    share: tuple[int, int]  # which tile of the bucket, and of how many
 
 
 def inputs(study: Study) -> Any:
@@ -58,58 +58,83 @@ def run(work: Work) -> None:
 def compare_blocks(work: Work, model: Model) -> int:
     """Keep the pairs that `model` finds plausible, in the folder of `work`. Return how many were compared."""
     blocks, scheme = Blocks.read(work.stages["block"]), model.structure.scheme
-    work.map(partial(_send_part, work.stages["block"], work.scratch, blocks), range(blocks.parts), "shuffle")
     total = sum(map(sum, blocks.pairs))
-    # Partitions follow from the data alone, so that sums over them do not depend on the cluster.
-    partitions = 1 + int(total / max(_PAIRS_PER_PARTITION / scheme.pair_cost, 2**21))
     most = min(_PAIRS_PER_TASK / scheme.pair_cost * min(work.task_bytes / _ROOMY_TASK, 1), total / (2 * work.workers))
-    tiles = []
-    by_route = [np.array(blocks.pairs)[route.rules].sum(axis=0) for route in blocks.routes]
-    for (route, bucket), pairs in np.ndenumerate(np.array(by_route)):
-        count = int(np.ceil(pairs / max(most, _LEAST_PAIRS_PER_TASK)))
-        tiles += [(pairs / count, route, bucket, (tile, count)) for tile in range(count)]
-    tasks = [_Tile(number, *tile[1:]) for number, tile in enumerate(sorted(tiles, reverse=True) or [(0, 0, 0, (0, 1))])]
+    tiles = _tiles(blocks, max(most, _LEAST_PAIRS_PER_TASK / scheme.pair_cost))
     # Small inputs can afford to keep more, and need to: their first model is less sure.
     keep_above = float(np.log(np.clip(sum(scheme.records) / 1e9, 1e-6, 1e-3)))
-    compared = Compared(partitions=partitions, tasks=len(tasks), keep_above=keep_above)
-    pairs = work.map(partial(_compare_tile, work.folder, work.scratch, blocks, model, compared), tasks, "compare")
-    work.map(partial(_merge_counts, work.folder, work.scratch, len(tasks)), range(partitions), "add counts")
+    compared = Compared(partitions=_count_partitions(total * scheme.pair_cost), tasks=len(tiles), keep_above=keep_above)
+    comparer, pairs = _Comparer(work.stages["block"], work.folder, work.scratch, blocks, model, compared), 0
+    for route in range(len(blocks.routes)):
+        # Only two routes' rows are on the disk at a time. The next one's short tasks fill the end of this one's.
+        tasks = [partial(comparer.compare, number, tile) for number, tile in enumerate(tiles) if tile.route == route]
+        if route + 1 < len(blocks.routes):
+            tasks += [partial(comparer.send, route + 1, part) for part in range(blocks.parts)]
+        if route > 1:
+            tasks.insert(0, comparer.rows(route - 1).remove)
+        pairs += sum(filter(None, work.map(call, tasks, f"compare {route + 1}/{len(blocks.routes)}")))
+    work.map(comparer.merge_counts, range(compared.partitions), "add counts")
     work.folder.write_json("compared.json", compared.model_dump())
-    return sum(pairs)
+    return pairs
 
 
-def _send_part(folder: Folder, scratch: Folder, blocks: Blocks, part: int) -> None:
-    stored, skipped = folder.read_table(rows_file(part)), folder.read_arrays("skipped.npz")
-    keys = [stored[f"key{rule}"].to_numpy() for rule in range(len(blocks.rules))]
-    over_cap = [skipped[f"key{rule}"] for rule in range(len(keys))]
-    # With no key under a rule that skipped its block, a pair is still open to the later rules.
-    keys = [key * ~np.isin(key, over) if len(over) else key for key, over in zip(keys, over_cap, strict=True)]
-    records = {"position": np.arange(blocks.starts[part], blocks.starts[part + 1]), "row": stored["row"]}
+def _count_partitions(pairs: float) -> int:
+    """They follow from the data alone, so that sums over them do not depend on the cluster."""
+    return 1 if pairs < _WORTH_PARTITIONS else 4 * int(np.ceil(pairs / _PAIRS_PER_PARTITION / 4))
+
+
+def _tiles(blocks: Blocks, most: float) -> list[_Tile]:
+    """Share out the pairs of each bucket, however large its blocks. The longest tasks come first."""
+    tiles = []
     for number, route in enumerate(blocks.routes):
-        table = pa.table(records | {f"key{rule}": keys[rule] for rule in range(max(route.rules) + 1)})
-        batches = shuffle.split(table, stored[f"bucket{number}"].to_numpy(), len(blocks.pairs[0]))
-        shuffle.send(scratch / f"route{number}", part, table.schema, batches)
+        for bucket, pairs in enumerate(np.array(blocks.pairs)[route.rules].sum(axis=0).tolist()):
+            count = int(np.ceil(pairs / most))
+            tiles += [_Tile(pairs / count, number, bucket, (tile, count)) for tile in range(count)]
+    return sorted(tiles, reverse=True) or [_Tile(0, 0, 0, (0, 1))]
 
 
-def _compare_tile(
-    folder: Folder, scratch: Folder, blocks: Blocks, model: Model, compared: Compared, task: _Tile
-) -> int:
-    table, rules = (
-        shuffle.receive(scratch / f"route{task.route}", blocks.parts, task.bucket),
-        blocks.routes[task.route].rules,
-    )
-    rows, keys = table["row"].combine_chunks(), [table[f"key{rule}"].to_numpy() for rule in range(max(rules) + 1)]
-    scheme = model.structure.scheme
-    found = [scan_blocks(rows, keys[: rule + 1], scheme, model, compared.keep_above, tile=task.tile) for rule in rules]
-    a, b = table["position"].to_numpy()[np.concatenate([part.kept for part in found]).T]
-    patterns = patterns_to_arrow(np.concatenate([part.kept_patterns for part in found]))
-    folder.write_table(f"pairs/{task.number}.arrow", pa.table({"a": a, "b": b, "pattern": patterns}))
-    counts = Counts.join([part.counts for part in found])
-    batches = shuffle.split(counts.to_table(), counts.hashes % np.uint64(compared.partitions), compared.partitions)
-    shuffle.send(scratch / "counts", task.number, batches[0].schema, batches)
-    return int(counts.seen.sum())
+@dataclass(frozen=True)
+class _Comparer:
+    packed: Folder  # the block stage's
+    folder: Folder
+    scratch: Folder
+    blocks: Blocks
+    model: Model
+    compared: Compared
 
+    def rows(self, route: int) -> Folder:
+        return self.scratch / f"route{route}" if route else self.packed / ROWS
 
-def _merge_counts(folder: Folder, scratch: Folder, tasks: int, partition: int) -> None:
-    counts = Counts.from_table(shuffle.receive(scratch / "counts", tasks, partition))
-    folder.write_table(f"counts/{partition}.arrow", counts.merged().to_table())
+    def _columns(self, route: int) -> list[str]:
+        return ["position", "row", *self.blocks.routes[route].needed_keys]
+
+    def send(self, route: int, part: int) -> None:
+        stored = read_rows(self.packed, part, [*self._columns(route), f"bucket{route}"])
+        table, bucket = stored.select(self._columns(route)), stored[f"bucket{route}"].to_numpy()
+        shuffle.send(self.rows(route), part, table.schema, shuffle.split(table, bucket, len(self.blocks.pairs[0])))
+
+    def compare(self, number: int, tile: _Tile) -> int:
+        route, scheme, partitions = (
+            self.blocks.routes[tile.route],
+            self.model.structure.scheme,
+            self.compared.partitions,
+        )
+        table = shuffle.receive(self.rows(tile.route), self.blocks.parts, tile.bucket, self._columns(tile.route))
+        rows, position = table["row"].cast(pa.large_binary()).combine_chunks(), table["position"].to_numpy()
+        keys = [table[key].to_numpy() for key in route.needed_keys]
+        del table
+        found = [
+            scan_blocks(rows, keys[: rule + 1], scheme, self.model, self.compared.keep_above, tile=tile.share)
+            for rule in route.rules
+        ]
+        a, b = position[np.concatenate([part.kept for part in found]).T].astype(np.int64)
+        patterns = patterns_to_arrow(np.concatenate([part.kept_patterns for part in found]))
+        self.folder.write_table(f"pairs/{number}.arrow", pa.table({"a": a, "b": b, "pattern": patterns}))
+        counts = Counts.join([part.counts for part in found])
+        batches = shuffle.split(counts.to_table(), counts.hashes % np.uint64(partitions), partitions)
+        shuffle.send(self.scratch / "counts", number, batches[0].schema, batches)
+        return int(counts.seen.sum())
+
+    def merge_counts(self, partition: int) -> None:
+        counts = Counts.from_table(shuffle.receive(self.scratch / "counts", self.compared.tasks, partition))
+        self.folder.write_table(f"counts/{partition}.arrow", counts.merged().to_table())

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline import shuffle
-from pipeline.block.blocks import Blocks, rows_file
+from pipeline.block.blocks import Blocks, rows_in_order
 from pipeline.compare.stage import Compared
 from pipeline.fit.stage import Fitted
 from pipeline.prepare.prepared import Part, Prepared
@@ -79,7 +79,7 @@ def _send_part(
             "position": np.arange(blocks.starts[number], blocks.starts[number + 1]),
             "component": component,
             "source": np.full(part.rows, lists.index(part.source), np.int8),
-            "row": stages["block"].read_table(rows_file(number), ["row"])["row"],
+            "row": rows_in_order(stages["block"], number, ["row"])["row"],
             **{name: records[name] for name in carried},
         }
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.block.blocks import Blocks, rows_file
+from pipeline.block.blocks import Blocks, rows_in_order
 from pipeline.compare.scan import scan_blocks
 from pipeline.fit.model import Model
 from pipeline.prepare.prepared import Prepared
@@ -55,22 +55,20 @@ def find_records(stages: dict[str, Folder], wanted: pa.Table, map_: Mapper = map
     numbered = wanted.select(["source", "rec_id"]).append_column("asked", pa.array(np.arange(len(wanted))))
     by_list = {name: numbered.filter(pc.equal(numbered["source"], name)) for name in prepared.records}
     items = [(number, part.file, by_list[part.source]) for number, part in enumerate(prepared.parts)]
-    table = pa.concat_tables(map_(partial(_find_in_part, stages, blocks), items, "find records"))
-    skipped = stages["block"].read_arrays("skipped.npz")
-    keys = [table[f"key{rule}"].to_numpy() for rule in range(len(blocks.rules))]
+    keys = [f"key{rule}" for rule in range(len(blocks.rules))]
+    table = pa.concat_tables(map_(partial(_find_in_part, stages, keys), items, "find records"))
     return Found(
         table["asked"].to_numpy(),
-        table["position"].to_numpy(),
+        table["position"].to_numpy().astype(np.int64),
         table["row"].combine_chunks(),
-        np.array([key * ~np.isin(key, skipped[f"key{rule}"]) for rule, key in enumerate(keys)], np.uint64),
+        np.array([table[key].to_numpy() for key in keys], np.uint64),
     )
 
 
-def _find_in_part(stages: dict[str, Folder], blocks: Blocks, item: tuple[int, str, pa.Table]) -> pa.Table:
+def _find_in_part(stages: dict[str, Folder], keys: list[str], item: tuple[int, str, pa.Table]) -> pa.Table:
     number, file, wanted = item
     ids = stages["prepare"].read_table(file, ["record_id"])["record_id"]
     at = pc.index_in(ids, wanted["rec_id"].combine_chunks()).fill_null(-1).to_numpy()
     rows = np.flatnonzero(at >= 0)
-    found = stages["block"].read_table(rows_file(number)).take(rows)
-    found = found.append_column("position", pa.array(rows + blocks.starts[number]))
+    found = rows_in_order(stages["block"], number, ["row", *keys]).take(rows)
     return found.append_column("asked", wanted["asked"].take(at[rows]))

@@ -45,7 +45,7 @@ def prepared(folder, uid, a, b, odds, parts, files, **cluster):
 def outcome(work, parts, dealt):
     """Each record's component and bucket, and the links of each bucket."""
     name, bucket, _ = zip(*map(dealt.dealer.of_part, range(len(parts))), strict=True)
-    links = shuffle.receive_many(work.scratch / "links", dealt.senders, range(dealt.dealer.buckets))
+    links = [shuffle.receive(work.scratch / "links", dealt.senders, number) for number in range(dealt.dealer.buckets)]
     return np.concatenate(name), np.concatenate(bucket), links
 
 

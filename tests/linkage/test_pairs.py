@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from pipeline.block.price import Price
+from pipeline.block.price import KeyCounter, Price
 from pipeline.compare import stage as compare
 from pipeline.compare.counts import Counts, patterns_from_arrow
 from pipeline.errors import InputError
@@ -96,8 +96,12 @@ def test_sampled_windows_are_unbiased(rows, window):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_a_price_is_the_number_of_pairs(rows, packed, rule):
-    pairs, capped = len(sharing(rows, rule)), Price.of(packed.keys(rule), 300)
-    assert Price.of(packed.keys(rule), None).pairs == capped.pairs + capped.skipped_pairs == pairs
+    counter = KeyCounter(crowded=150)
+    for keys in np.split(packed.keys(rule), [50, 250]):
+        counter.add(keys)
+    (whole, _), (capped, skipped) = (Price.of(*counter.block_sizes(), cap) for cap in (None, 300))
+    assert whole.pairs == capped.pairs + capped.skipped_pairs == len(sharing(rows, rule))
+    assert np.isin(packed.keys(rule), skipped).sum() == capped.skipped_records
 
 
 def kept_pairs(run):
