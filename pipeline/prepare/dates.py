@@ -119,7 +119,7 @@ def _in_order(readings: list[np.ndarray], rows: np.ndarray, habits: Habits, colu
         return by_order[str(order)]
     undecided = np.any([(dates >= 0) & (dates != latest) for dates in readings], axis=0)
     habits.note(column, {f"{UNDECIDED} dates": int(rows[undecided].sum())})
-    return np.where(undecided, IMPOSSIBLE, latest)
+    return latest if habits.tentative else np.where(undecided, IMPOSSIBLE, latest)
 
 
 def _parse(spelt: pa.Array, layout: str) -> np.ndarray:

@@ -25,6 +25,7 @@ FILE_VOTES = 3  # with less evidence, a file follows the others of its list
 class Habits:
     settings: dict[str, str | None]  # the study's answers
     known: Sequence[Evidence] = ()  # that of the whole file and the whole list, on a second go
+    tentative: bool = False  # whether any reading of an ambiguous value will do, as when a column's kind is sought
     seen: Evidence = field(default_factory=Counter)
     answers: set[tuple[str, str, Answer]] = field(default_factory=set)
 

@@ -52,6 +52,8 @@ def meaning(heading: str) -> Meaning:
     qualifiers = {_QUALIFIERS[piece] for piece in pieces if piece in _QUALIFIERS}
     qualifiers |= {piece for piece in pieces if piece.isdigit()}
     rest = tuple(piece for piece in pieces if piece not in _KNOWN and not piece.isdigit())
+    if pieces[:1] in (["last"], ["first"]) and any(len(word) > 3 for word in rest):  # as in `last_seen`
+        concepts = [concept for concept in concepts if concept not in ("name", "family_name")]
     return Meaning(concepts[0] if concepts else None, frozenset(qualifiers), rest)
 
 

@@ -81,6 +81,11 @@ def check_columns(study: Study, readers: dict[str, list[Reader]]) -> list[str]:
             for reader in readers[name]
         ]
         for reader, columns in found:
+            if not columns and any(others for _, others in found):
+                raise InputError(
+                    f"list {name!r}: {reader.file} has none of the list's columns. Move it out of the folder, or "
+                    "name the list's files by a pattern such as *.csv."
+                )
             if source.id and source.id not in columns:
                 raise InputError(f"list {name!r}: {_lacks(reader, source.id)} Correct `id`, or leave it out.")
         for field, (recipe, _) in recipes(study, source).items():

@@ -32,9 +32,9 @@ CONCEPTS = {
     "sobrenome apelido nom_de_famille nom_famille nachname familienname zuname cognome achternaam nazwisko prijmeni "
     "efternamn etternavn efternavn sukunimi soyad soyadi mbiemri prezime vezeteknev фамилия прізвище اللقب الكنية "
     "اسم_العائلة نام_خانوادگی שם_משפחה επώνυμο उपनाम 姓 姓氏 성",
-    "given_name": "first_name given given_name given_names gname forename forenames christian_name nombres "
-    "nombre_de_pila primeiro_nome prenom prenoms vorname rufname voornaam imie jmeno fornamn fornavn etunimi "
-    "keresztnev prenume имя ім_я الاسم_الأول שם_פרטי 名 名字",
+    "given_name": "first_name name_first name_frst voornamen given given_name given_names gname forename forenames "
+    "christian_name nombres nombre_de_pila primeiro_nome prenom prenoms vorname rufname voornaam imie jmeno fornamn "
+    "fornavn etunimi keresztnev prenume имя ім_я الاسم_الأول שם_פרטי 名 名字",
     "street": "street str calle rua rue strasse straat ulica улица вулиця شارع",
     "address": "address addr direccion domicilio endereco morada adresse anschrift indirizzo adres адрес адреса "
     "العنوان 地址 住所",
@@ -46,7 +46,8 @@ CONCEPTS = {
     "country": "country pais pays paese kraj страна",
     "place": "place location birthplace pob lugar lieu ort luogo plaats miejsce место مكان",
     "occupation": "occupation occup job profession ocupacion profesion profissao beruf beroep zawod профессия المهنة",
-    "attribute": "race ethnicity ethnic religion nationality education educ marital status party title raza etnia",
+    "attribute": "race ethnicity ethnic religion nationality education educ marital status party title "
+    "prefix name_prefix raza etnia",
     "date": "date dt dob dod ddn bdate birthday birthdate fecha data datum tarih tarehe tanggal дата تاريخ תאריך "
     "ημερομηνία 日期 生年月日 생년월일",
     "full_name": "full_name whole_name complete_name nombre_completo nome_completo nom_complet "
@@ -69,15 +70,20 @@ QUALIFIERS = {
     "mother": "mother mothers madre mae mere mutter moeder matki матери الأم",
     "father": "father fathers padre pai pere vater vader ojca отца الأب",
     "spouse": "spouse husband wife conyuge conjoint",
+    "other": "employer work workplace business company school hospital doctor physician gp attorney lawyer witness "
+    "informant interviewer enumerator perpetrator guardian dependent dependant kin emergency empleador empresa "
+    "testigo declarante denunciante entrevistador perpetrador employeur temoin arbeitgeber",
     "maiden": "maiden former previous alias nickname apodo",
     "mailing": "mailing mail",
     "1": "primer primero paterno",
     "2": "second segundo materno",
 }
 
+OTHER_PEOPLE = ("mother", "father", "spouse", "other")
+
 FILLERS = (
     "of the s de del la le du da do di van der code cd no nr num number numero desc abbrv at "
-    "person patient victim client voter res residence home victima persona paciente"
+    "raw clean std person patient victim client voter res residence home victima persona paciente"
 )
 
 # Never a value, in a field of any kind.

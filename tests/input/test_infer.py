@@ -60,7 +60,7 @@ def recipes(study, name):
         ("year", ["dob_year", "Geburtsjahr", "año_nac", "YOB"]),
         ("city", ["res_city_desc", "city name", "Municipio"]),
         ("house_number", ["street_number", "Hausnr."]),
-        (None, ["V3", "q17b", "weight"]),
+        (None, ["V3", "q17b", "weight", "last_seen", "first_language"]),
     ],
 )
 def test_headings_in_several_languages(concept, headings):
@@ -173,6 +173,41 @@ def test_a_date_meets_a_year_and_an_age(infer, people):
 def test_a_column_about_the_record_and_not_the_person_is_left_out(infer, people):
     dated = [people.assign(entry_date=people.dob.sample(frac=1, random_state=seed).to_numpy()) for seed in (1, 2)]
     assert set(infer(a=dated[0], b=dated[1]).fields) == set(people.columns)
+
+
+@pytest.mark.parametrize("other", ["employer", "depot"])
+def test_the_address_of_a_workplace_does_not_stand_in_for_the_home(infer, people, other):
+    work = people[["house_number", "street"]].sample(frac=1, random_state=1).reset_index(drop=True)
+    payroll = people.rename(columns={column: f"mailing_{column}" for column in work}).join(work.add_prefix(f"{other}_"))
+    found = recipes(infer(a=people, b=payroll), "b").values()
+    assert {"mailing_house_number", "mailing_street"} <= set(found)
+    assert not any(other in recipe for recipe in found)
+
+
+def test_a_national_number_of_one_list_is_kept_if_it_finds_duplicates_there(infer, people):
+    numbered = people.assign(ssn=people.phone.str[::-1])
+    assert "ssn" not in infer(a=people, b=numbered).fields
+    assert "ssn" in infer(a=people, b=pd.concat([numbered, numbered[:50]])).fields
+
+
+def test_a_wide_list_of_events_is_compared_on_what_belongs_to_the_person(infer, people):
+    draw = random.Random(2)
+    events = pd.concat([people, people[:200]], ignore_index=True)
+    events = events.rename(columns={"first_name": "author_name_first", "surname": "author_name_last"})
+    events["badge"] = events.phone.str[:2:-1]
+    for column in ("topic", "shelf", "batch", "desk", "series", "volume", "section", "agent_name_last"):
+        events[column] = [invented(draw, 1) for _ in range(len(events))]
+    events["team_name_last"] = events.author_name_last + "; " + events.agent_name_last
+    fields = list(infer(a=events).fields)
+    assert fields[0] == "author_name_first"
+    assert set(fields) - {"team_name_last"} == set(events.columns[:9])
+
+
+def test_a_folder_of_unlike_files_is_not_taken_for_one_list(write, tmp_path):
+    write("all/a.csv", "first_name,surname,sex\nIlka,Dovrin,F\n")
+    write("all/b.txt", "Nombre;Apellido;Sexo\nPem;Sarrow;H\n")
+    with pytest.raises(InputError, match=r"shares few columns.*FOLDER/\*"):
+        infer_study([str(tmp_path / "all")])
 
 
 def test_the_order_of_lists_rows_and_columns_does_not_matter(infer, people):

@@ -87,6 +87,7 @@ FORMS = {
     "gaps.csv": as_csv([HEADER, ROWS[0], [], ["  "], ROWS[1], [""] * 4, ROWS[2], [""] * 4, ["Total", "3", "", ""]]),
     "two rows.csv": "rec_id,Person,,postcode\n,family name,Date of birth,\n" + as_csv(ROWS),
     "two rows.xlsx": as_workbook({"a": [["Title"], ["rec_id", "Person", "", "postcode"], ["", *HEADER[1:3]], *TYPED]}),
+    "units.csv": as_csv([HEADER, ["", "(in full)", "yyyy-mm-dd", "-"], *ROWS]),
     "footnotes.csv": PLAIN + '\nSource: the registry, 1999\n"* one is doubtful",,,\n',
     "joined.csv": as_csv([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
     "trailing separator.csv": as_csv([HEADER, *([*row, ""] for row in ROWS)]),
@@ -240,6 +241,15 @@ def test_folders_globs_and_partitions(prepare, write):
     for path in ("a", "a/*/*"):
         records = prepare(study(path, {"name": "name", "region": "category"})).records()
         assert records == [("1", "ilka", "north"), ("2", "pem", "south east")]
+
+
+def test_a_text_file_in_a_folder_is_read_or_refused_and_never_dropped(prepare, write):
+    write("a/1.csv", "name,sex\nIlka,F\n")
+    write("a/2.txt", "name\tsex\nPem\tM\n")
+    assert prepare(study("a", {"name": "name"}, id=None)).column("name") == ["ilka", "pem"]
+    write("a/3.txt", "Sent in May\nby the registry\n")
+    with pytest.raises(InputError, match=r"3\.txt has none of the list's columns"):
+        prepare(study("a", {"name": "name"}, id=None))
 
 
 def test_a_list_on_an_object_store(prepare):

@@ -29,7 +29,7 @@ class Candidate:
         return f"{self.sample.name}.{self.heading}"
 
     def read_as(self, kind: Kind) -> Values:
-        return make_field(self.recipe, kind, self.sample.columns, Normaliser(Habits({}), []))
+        return make_field(self.recipe, kind, self.sample.columns, Normaliser(Habits({}, tentative=True), []))
 
     @cached_property
     def values(self) -> Values:

@@ -7,8 +7,9 @@ from typing import Any, get_args
 from pipeline.errors import InputError
 from pipeline.prepare.frames import is_path, save_frames
 from pipeline.prepare.headings import heading_key, meaning
+from pipeline.prepare.infer.agreement import check_with_anchors
 from pipeline.prepare.infer.candidate import Group
-from pipeline.prepare.infer.correspond import check_with_anchors, correspond
+from pipeline.prepare.infer.correspond import correspond
 from pipeline.prepare.infer.kinds import candidates, id_column
 from pipeline.prepare.infer.redundancy import useful
 from pipeline.prepare.infer.reshape import reshape

@@ -62,7 +62,7 @@ def candidates(sample: Sample, left_out: dict[str, list[str]]) -> list[Candidate
     for column in [column for column in found if _is_serial(column)]:
         left_out.setdefault("a serial number", []).append(str(column))
         found.remove(column)
-    return settle_names(found) + dated
+    return settle_names(_with_owners(found)) + dated
 
 
 def _useless(column: Candidate) -> str | None:
@@ -79,6 +79,25 @@ def _useless(column: Candidate) -> str | None:
         return _NEVER_COMPARED[str(column.concept)]
     lengths = pc.utf8_length(column.sample.columns[column.heading].distinct).to_numpy()
     return "long text" if lengths.max() > MAX_FIELD_LENGTH or mean(column.values, lengths) > PROSE else None
+
+
+def _with_owners(columns: list[Candidate]) -> list[Candidate]:
+    """Of `inventor_surname` and `agent_surname`, one is another person's: the longer heading, or the emptier column."""
+    rivals: dict[object, list[Candidate]] = {}
+    for column in columns:
+        if column.concept in ("given_name", "family_name"):
+            rivals.setdefault((column.concept, column.qualifiers), []).append(column)
+    own, others = set(), set()
+    for some in rivals.values():
+        first = min(some, key=lambda one: (bool(meaning(one.heading).rest), -one.filled, one.mean_words))
+        own.add(meaning(first.heading).rest)
+        others |= {meaning(one.heading).rest for one in some}
+    return [
+        replace(column, qualifiers=column.qualifiers | {"other"})
+        if meaning(column.heading).rest in others - own - {()}
+        else column
+        for column in columns
+    ]
 
 
 def _date_parts(sample: Sample, columns: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
@@ -137,7 +156,7 @@ def _with_kind(column: Candidate) -> Candidate:
         like_ages = column.distinct > FEW and mean(numbers, text.matches(numbers.distinct, r"^(10)?\d\d?$")) > 0.99
         if concept == "age" or measured or like_ages:
             return as_kind("number", concept)
-    misspelt = length > 4 and 4 * np.sum(column.histogram[1] == 1) > column.distinct
+    misspelt = length > 4 and 4 * np.sum(column.histogram[1] == 1) > max(column.distinct, 8)
     if (column.distinct <= min(FEW, column.filled / 3) and not misspelt) or length < 1.5 or concept == "age":
         return as_kind("category", concept)
     worded = (

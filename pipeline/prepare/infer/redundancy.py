@@ -44,6 +44,8 @@ class Excerpt:
             return True
         if 1 < self.column.distinct == other.distinct <= len(mine) / 10:  # a code beside its label?
             return len(np.unique(mine * np.uint64(3) + theirs)) == len(np.unique(mine)) == len(np.unique(theirs))
+        if self.column.kind in NAME_KINDS and other.qualifiers - self.column.qualifiers:
+            return False  # a list of co-owners that includes this person
         # An initial, a year or a street is a mere part. A province within a town's code still helps where towns differ.
         least = 0.0 if other.kind in (*NAME_KINDS, "date") else 0.4 if other.kind == "text" else 1.0
         return least < 1 and least < self.share_of(source) < 0.98
@@ -106,9 +108,14 @@ def _identifying(group: Group) -> bool:
     )
 
 
+def _finds_duplicates(column: Candidate) -> bool:
+    """A national number that only one list has still tells which of that list's records are one person."""
+    return column.concept == "national_id" and not column.qualifiers and column.distinct < 0.99 * column.filled
+
+
 def _says_nothing(group: Group, lists: int) -> str | None:
     columns = list(group.values())
-    if len(group) == 1 and lists > 1:
+    if len(group) == 1 and lists > 1 and not _finds_duplicates(columns[0]):
         return "in one list only"
     complete = all(column.sample.complete for column in columns)
     constant = all(column.distinct == 1 and column.sample.rows >= 5 for column in columns)

@@ -36,6 +36,12 @@ def take_sample(name: str, path: str) -> Sample:
     headings = list(readers[0].columns)
     for reader in readers[1:]:
         alike = find_columns(reader.columns, headings, reader.file).values()
+        if 2 * len(alike) < min(len(headings), len(reader.columns)) or not alike:
+            raise InputError(
+                f"The files of {path} are one list, but {reader.file} shares few columns with {readers[0].file}. "
+                "If each file is a list of its own, name each one, as in FOLDER/*. Otherwise move out the one that "
+                "does not belong, or write a study."
+            )
         headings += [heading for heading in reader.columns if heading not in alike]
     spans = [(reader, span) for reader in readers for span in reader.glimpses(GLIMPSES // len(readers), GLIMPSE_BYTES)]
     left = min(MOST_ROWS, MOST_CELLS // len(headings))

@@ -4,6 +4,7 @@ import hashlib
 import lzma
 import os
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ FORMATS = {
 }
 CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
 OTHER_PROGRAMS = ("dta", "sav", "sas7bdat", "rds", "rda", "rdata", "dbf", "mdb", "accdb", "pdf", "doc", "docx", "xml")
+NOTES = re.compile(r"(?i)read.?me|leeme|notes?\b|licen[cs]e|metadata|manifest|schema|codebook|datapackage|sums?\.")
 HASHED_BYTES = 2**30  # a larger local file is known by its size and time
 
 
@@ -161,7 +163,7 @@ def _hidden(name: str) -> bool:
 def _tables(names: list[str]) -> list[str]:
     """Leave out what is no part of a list: markers such as _SUCCESS, lock files, and notes beside the tables."""
     tables = [name for name in names if not _hidden(name) and _endings(name)[0] in (*FORMATS, "zip")]
-    notes = [name for name in tables if _endings(name)[0] in ("txt", "json")]
+    notes = [name for name in tables if _endings(name)[0] in ("txt", "json") and NOTES.search(posixpath.basename(name))]
     return sorted(set(tables) - set(notes) or tables)
 
 

@@ -13,6 +13,7 @@ from pipeline.prepare.readers.base import check_width
 from pipeline.prepare.readers.files import File
 
 TOP_ROWS = 100
+_UNIT = re.compile(r"(?i)[(\[]\D+[)\]]|-+|%|cm|kg|years|(dd|mm|yy|yyyy|aaaa|jj|tt|[-/. ]){4,}")
 _FIGURES = re.compile(r"[\W_]*\d[\d\W_]*")
 
 
@@ -39,8 +40,8 @@ def header_row(rows: list[list[str]], file: File, given: int | None, expected: l
         best = wide[0]
         if not known(best) and _is_record(rows[best], rows[best + 1 :]):
             return 0
-    if best + 1 < len(rows) and _divides(rows[best + 1], rows[best], known(best + 1)):
-        return best + 2
+    best += best + 1 < len(rows) and _divides(rows[best + 1], rows[best], known(best + 1))
+    best += best + 1 < len(rows) and _gives_units(rows[best + 1])
     return best + 1
 
 
@@ -48,6 +49,7 @@ def headings(rows: list[list[str]], number: int, expected: list[str]) -> list[st
     """Return the header that ends in row `number`, with what a row of group names above adds to it."""
     if not number:
         return [""] * max(map(len, rows))
+    number -= number > 1 and _gives_units(rows[number - 1])
     lower = [cell.strip() for cell in rows[number - 1]]
     upper = [cell.strip() for cell in rows[number - 2][: len(lower)]] if number > 1 else []
     is_note = not any(upper[1:]) or any(cell.endswith(":") or _FIGURES.fullmatch(cell) for cell in upper)
@@ -63,6 +65,11 @@ def headings(rows: list[list[str]], number: int, expected: list[str]) -> list[st
         return f"{group} {name}".strip() if name and needed else name or own
 
     return list(map(merged, upper, groups, lower))
+
+
+def _gives_units(row: list[str]) -> bool:
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return bool(cells) and all(map(_UNIT.fullmatch, cells))
 
 
 def _divides(lower: list[str], upper: list[str], known: int) -> bool:
