@@ -11,6 +11,8 @@ Unpacked, a value is four words in `cells[field, :, record]`, and its characters
   first eight characters.
 - FACTS: band (byte 0), sound (1-2), length (3), letters not in CONTENT (4), first and second letter (5, 6), and
   whether it has several words (7).
+
+Values are read eight bytes at a time, since the end of a loop over single bytes is a branch that no processor foresees.
 """
 
 from typing import NamedTuple
@@ -18,13 +20,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.compare import outcomes as o
-from pipeline.compare.bits_kernel import U, scramble
+from pipeline.compare.bits_kernel import U, count_bits, load_word, scramble, store_word
 from pipeline.jit import inline, kernel
 
 IDENTITY, CONTENT, ALIAS, FACTS = range(4)
 LONGEST = 63  # characters of a value that are compared: one bit each in a word, and at most 252 bytes
 SPACE = 32
-_SEED, _PRIME = 0xCBF29CE484222325, 0x100000001B3
+_SEED, _EACH_BYTE, _HIGH_BITS = 0xCBF29CE484222325, 0x0101010101010101, 0x8080808080808080
 
 
 class Records(NamedTuple):
@@ -35,15 +37,27 @@ class Records(NamedTuple):
     positions: np.ndarray  # uint64 [256]: all zero, lent to `jaro_winkler`
 
 
+@inline
+def _word(data: np.ndarray, at: int, length: int) -> np.uint64:
+    """The first `length` bytes from `at` on, or else eight. `data` has eight bytes or more; see `bytes_of`."""
+    inside = min(at, len(data) - 8)
+    return load_word(data, inside) >> U(8 * (at - inside)) & ~U(0) >> U(64 - 8 * min(length, 8))
+
+
+@inline
+def _hash(data: np.ndarray, at: int, length: int) -> np.uint64:
+    state = scramble(U(_SEED) * U(length) ^ _word(data, at, length))
+    for k in range(8, length, 8):
+        state = scramble(state ^ _word(data, at + k, length - k))
+    return state | U(1)
+
+
 @kernel
 def hash_values(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
     hashes = np.zeros(len(offsets) - 1, np.uint64)
     for i in range(len(hashes)):
-        state = U(_SEED)
-        for at in range(offsets[i], offsets[i + 1]):
-            state = (state ^ U(data[at])) * U(_PRIME)
         if offsets[i + 1] > offsets[i]:
-            hashes[i] = scramble(state) | U(1)
+            hashes[i] = _hash(data, offsets[i], offsets[i + 1] - offsets[i])
     return hashes
 
 
@@ -58,25 +72,26 @@ def pack(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`value_of[field, record]` indexes the distinct values of all fields, laid end to end in `offsets` and `data`."""
     fields, records = value_of.shape
-    size = records * (1 + fields + note_bytes.sum())
+    size = 24 + records * (1 + fields + note_bytes.sum())
     for value in value_of.ravel():
         size += offsets[value + 1] - offsets[value]
+    padded = np.zeros(len(data) + 16, np.uint8)
+    for k in range(len(data)):
+        padded[k] = data[k]
     rows, ends, at = np.empty(size, np.uint8), np.zeros(records + 1, np.int64), 0
     for i in range(records):
-        rows[at] = source[i]
+        rows[U(at)] = source[i]
         at += 1
-        for f in range(fields):
-            value = value_of[f, i]
-            first, length = offsets[value], offsets[value + 1] - offsets[value]
-            rows[at] = length
-            at += 1
-            if length:
-                for k in range(note_bytes[f]):
-                    rows[U(at + k)] = notes[value] >> U(8 * k)
-                at += note_bytes[f]
-                for k in range(length):
-                    rows[U(at + k)] = data[U(first + k)]
-                at += length
+        for f in range(fields):  # what is written past a value's end, the next overwrites
+            value = U(value_of[f, i])
+            first, length = offsets[value], offsets[value + U(1)] - offsets[value]
+            store_word(rows, at, U(length) | notes[value] << U(8))
+            at += 1 + note_bytes[f] * (length > 0)
+            store_word(rows, at, load_word(padded, first))
+            store_word(rows, at + 8, load_word(padded, first + 8))
+            for k in range(16, length, 8):
+                store_word(rows, at + k, load_word(padded, first + k))
+            at += length
         ends[i + 1] = at
     return ends, rows[:at]
 
@@ -90,12 +105,60 @@ def _word_bits(text: np.ndarray, first: int, end: int) -> np.uint64:
 
 
 @inline
-def _utf8_step(unit: int, letter: int, awaited: int) -> tuple[int, int]:
-    """Take in a byte of a wide character, and say how many more it has. Python's decoder would need the GIL."""
-    if awaited:
-        return letter << 6 | unit & 0x3F, awaited - 1
-    awaited = 1 + (unit >= 0xE0) + (unit >= 0xF0)
-    return unit & (0x3F >> awaited), awaited
+def _alias_of_words(text: np.ndarray, first: int, end: int, has_spaces: bool) -> np.uint64:
+    alias, word = U(0), first
+    for k in range(first + 1, end if has_spaces else first):
+        if text[U(k)] == SPACE:
+            alias |= _word_bits(text, word, k)
+            word = min(k + 1, end - 1)
+    return alias | _word_bits(text, word, end)
+
+
+@inline
+def _decode(rows: np.ndarray, at: int, length: int, text: np.ndarray, first: int) -> tuple[int, np.uint64]:
+    """Decode UTF-8, for which Python would need the GIL. Returns how many letters, and the first eight as bytes."""
+    letters, letter, awaited, first_eight = 0, 0, 0, U(0)
+    for k in range(length):
+        unit = np.int64(rows[U(at + k)])
+        if awaited:
+            letter, awaited = letter << 6 | unit & 0x3F, awaited - 1
+        else:
+            awaited = (unit >= 0x80) + (unit >= 0xE0) + (unit >= 0xF0)
+            letter = unit & (0x3F >> awaited) if awaited else unit
+        if not awaited:
+            first_eight |= U(min(letter, 0x80 | letter & 0x7F) * (letters < 8)) << U(8 * letters & 63)
+            text[U(first + letters)] = letter
+            letters += 1
+    return letters, first_eight
+
+
+@inline
+def _spell(rows: np.ndarray, at: int, length: int, text: np.ndarray, first: int) -> tuple[int, np.uint64, bool]:
+    """Write a value's code points. Returns what `_decode` does, and whether there is a space."""
+    wide, spaces, done = U(0), U(0), 0
+    while done < length:
+        word = _word(rows, at + done, length - done)
+        for k in range(8):
+            text[U(first + done + k)] = word >> U(8 * k) & U(0xFF)
+        unlike = word ^ U(SPACE * _EACH_BYTE)
+        wide, spaces, done = wide | word, spaces | (unlike - U(_EACH_BYTE)) & ~unlike, done + 8
+    letters, first_eight = length, _word(rows, at, length)
+    if wide & U(_HIGH_BITS):
+        letters, first_eight = _decode(rows, at, length, text, first)
+    return letters, first_eight, spaces & U(_HIGH_BITS) != 0
+
+
+@inline
+def _letter_sets(text: np.ndarray, first: int, letters: int) -> np.uint64:
+    once, twice, done = U(0), U(0), 0
+    while done < letters:
+        is_letter = ~U(0) >> U(64 - min(letters - done, 8))
+        for k in range(8):
+            bit = (is_letter >> U(k) & U(1)) << U(text[U(first + done + k)] & 31)
+            twice |= once & bit
+            once |= bit
+        done += 8
+    return once | twice << U(32)
 
 
 @kernel
@@ -103,7 +166,7 @@ def unpack(
     offsets: np.ndarray, rows: np.ndarray, which: np.ndarray, comparator: np.ndarray, note_bytes: np.ndarray
 ) -> Records:
     """Unpack the rows numbered `which`, in that order."""
-    fields, size = len(comparator), 2
+    fields, size = len(comparator), 8
     source = np.empty(len(which), np.uint8)
     for i, row in enumerate(which):  # a loop of its own, so that the rows are fetched from memory side by side
         size += offsets[row + 1] - offsets[row]
@@ -118,50 +181,20 @@ def unpack(
             at += 1
             identity = content = alias = facts = U(0)
             if length:
-                notes, state = U(0), U(_SEED)
-                for k in range(note_bytes[f]):
-                    notes |= U(rows[U(at + k)]) << U(8 * k)
+                notes = _word(rows, at, note_bytes[f])
                 at += note_bytes[f]
-                facts, alias = notes & U(0xFFFFFF), notes >> U(24)
+                identity, facts, alias = _hash(rows, at, length), notes & U(0xFFFFFF), notes >> U(24)
                 if comparator[f] >= o.DATE:
-                    for k in range(length):
-                        state = (state ^ U(rows[U(at + k)])) * U(_PRIME)
-                        content |= U(rows[U(at + k)]) << U(8 * k % 64)
+                    content = _word(rows, at, length)
                 else:
-                    once = twice = beyond = first_eight = U(0)
-                    letter = awaited = spaces = np.int64(0)
-                    for k in range(length):  # one loop for all, since each loop's end costs a mispredicted branch
-                        unit = np.int64(rows[U(at + k)])
-                        state = (state ^ U(unit)) * U(_PRIME)
-                        if unit < 0x80:
-                            letter = unit
-                        else:
-                            letter, awaited = _utf8_step(unit, letter, awaited)
-                            if awaited:
-                                continue
-                        bit = U(1) << U(letter & 31)
-                        beyond += U(twice & bit != 0)
-                        twice |= once & bit
-                        once |= bit
-                        first_eight |= U(min(letter, 0x80 | letter & 0x7F) * (end - first < 8)) << U(
-                            8 * (end - first) & 63
-                        )
-                        spaces += letter == SPACE
-                        text[U(end)] = letter
-                        end += 1
-                    content = once | twice << U(32)
-                    facts |= U(end - first) << U(24) | beyond << U(32) | (first_eight & U(0xFFFF)) << U(40)
-                    facts |= U(spaces > 0) << U(56)
+                    letters, first_eight, has_spaces = _spell(rows, at, length, text, first)
+                    content, end = _letter_sets(text, first, letters), first + letters
+                    facts |= U(letters) << U(24) | U(letters - count_bits(content)) << U(32)
+                    facts |= (first_eight & U(0xFFFF)) << U(40) | U(has_spaces) << U(56)
                     if comparator[f] == o.CODE:
                         alias = first_eight
                     elif comparator[f] == o.NAME:
-                        word = first
-                        for k in range(first + 1, end if spaces else first):
-                            if text[U(k)] == SPACE:
-                                alias |= _word_bits(text, word, k)
-                                word = min(k + 1, end - 1)
-                        alias |= _word_bits(text, word, end)
-                identity = scramble(state) | U(1)
+                        alias |= _alias_of_words(text, first, end, has_spaces)
                 at += length
             cells[f, IDENTITY, i], cells[f, CONTENT, i] = identity, content
             cells[f, ALIAS, i], cells[f, FACTS, i] = alias, facts

@@ -11,6 +11,8 @@ def bytes_of(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     large = values.cast(pa.large_binary())
     _, offsets, data = large.buffers()
     content = np.frombuffer(data or b"", np.uint8)
+    if len(content) < 8:  # kernels read whole words
+        content = np.pad(content, (0, 8))
     content.flags.writeable = False  # one kernel signature, whoever owns the memory
     return np.frombuffer(offsets, np.int64)[large.offset : large.offset + len(large) + 1].copy(), content
 
