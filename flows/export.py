@@ -9,14 +9,16 @@ from flows.options import Place
 from flows.startup import spare_pandas
 from pipeline.errors import InputError, only_safe_errors
 from pipeline.export import writers
+from pipeline.export.examples import examples
 from pipeline.export.merge import Merger
-from pipeline.export.records import open_records
+from pipeline.export.records import Records, open_records
 from pipeline.folders.run_folder import read_summary
 from pipeline.progress import say
+from pipeline.report.page import with_records
 from pipeline.storage import Folder
 
-WORKBOOK = "export.xlsx"
-LONGEST_NAME = {"csv": 60, "xlsx": 31}  # of a file, and of a sheet
+WORKBOOK, PAGE = "export.xlsx", "report-with-records.html"
+LONGEST_FILE_NAME, LONGEST_SHEET_NAME = 60, 31
 
 
 @only_safe_errors()
@@ -24,47 +26,65 @@ def export(
     run: Place,
     out: Place | None = None,
     *,
-    file_format: Literal["csv", "xlsx"] = "csv",
+    file_format: Literal["csv", "xlsx", "html"] = "csv",
     overwrite: bool = False,
     scratch: Place | None = None,
 ) -> list[str]:
     """Write one merged row for each entity, and each list's rows with their entity ids. Returns the files' paths.
 
+    The format "html" writes instead a copy of the report that shows doubtful pairs and some entities.
     `out` is a folder, by default `export` in the run's. The lists must be where they were, and unchanged.
     """
     spare_pandas()
     folder = Folder.at(run)
     target, summary = Folder.at(out) if out else folder / "export", read_summary(folder)
-    lists = list(summary["records"])
-    if file_format not in LONGEST_NAME:
-        raise InputError(f"There is no format {file_format!r}. Choose csv or xlsx.")
+    names = ["entities", *(f"records-{name}" for name in summary["records"])]
+    names = writers.safe_names(names, LONGEST_SHEET_NAME if file_format == "xlsx" else LONGEST_FILE_NAME)
+    formats = {"csv": [f"{name}.csv" for name in names], "xlsx": [WORKBOOK], "html": [PAGE]}
+    if not (files := formats.get(file_format)):
+        raise InputError(f"There is no format {file_format!r}. Choose csv, xlsx or html.")
     if file_format == "xlsx":
-        writers.refuse_past_excel(summary["records"], summary["entities"])
-    names = writers.safe_names(["entities", *(f"records-{name}" for name in lists)], LONGEST_NAME[file_format])
-    files = [WORKBOOK] if file_format == "xlsx" else [f"{name}.csv" for name in names]
+        writers.refuse_many_rows(summary["records"], summary["entities"])
     _refuse_to_replace(target, [] if overwrite else files)
 
     with open_records(folder, Folder.at(scratch) if scratch else None) as records:
-        merger, ready = Merger(records), records.scratch / "ready"
-
-        def rows_of(source: str) -> Iterator[pa.Table]:
-            for block in records.blocks(source):
-                merger.add(block)
-                yield block.with_ids()
-            say(f"export: list {source!r} done")
-
-        # The merged rows come last, since they need every list to have been read.
-        streams = [*zip(names[1:], map(rows_of, lists), strict=True), (names[0], merger.tables())]
-        if file_format == "xlsx":
+        ready = records.scratch / "ready"
+        if file_format == "html":
+            with (records.stages["report"] / "publish").open("report.html") as file:
+                page = file.read().decode()
+            shown = examples(folder, records, summary["entities"])
+            ready.write_text(PAGE, with_records(page, list(records.prepared.fields), *shown))
+        elif file_format == "xlsx":
+            _refuse_past_excel(records)
             with writers.open_workbook(ready, WORKBOOK, names, records.scratch) as workbook:
-                for name, tables in streams:
+                for name, tables in _streams(records, list(summary["records"]), names):
                     writers.write_sheet(workbook, name, tables)
         else:
-            for name, tables in streams:
-                writers.write_csv(ready, f"{name}.csv", tables)
+            for name, tables in _streams(records, list(summary["records"]), files):
+                writers.write_csv(ready, name, tables)
         for name in files:  # only now, so that a failure leaves an earlier export whole
             target.copy_from(ready, name)
     return [f"{target.url}/{name}" for name in files]
+
+
+def _streams(records: Records, lists: list[str], names: list[str]) -> list[tuple[str, Iterator[pa.Table]]]:
+    """The merged rows have the first name but come last, since they need every list to have been read."""
+    merger = Merger(records)
+
+    def rows_of(source: str) -> Iterator[pa.Table]:
+        for block in records.blocks(source):
+            merger.add(block)
+            yield block.with_ids()
+        say(f"export: list {source!r} done")
+
+    return [*zip(names[1:], map(rows_of, lists), strict=True), (names[0], merger.tables())]
+
+
+def _refuse_past_excel(records: Records) -> None:
+    """Reading the lists once more takes a small part of the time that writing a workbook does."""
+    writers.refuse_many_columns(Merger(records).width(next(records.blocks(name)) for name in records.prepared.records))
+    for name in records.prepared.records:
+        writers.refuse_long_cells((block.given for block in records.blocks(name)), name)
 
 
 def _refuse_to_replace(target: Folder, files: list[str]) -> None:

@@ -8,7 +8,10 @@ from typer import Argument, Option
 def export(
     run: Annotated[str, Argument(metavar="RUN", help="The folder of a finished run.")],
     out: Annotated[str | None, Option(metavar="DIR", help="Folder or URL for the files [default: RUN/export].")] = None,
-    file_format: Annotated[Literal["csv", "xlsx"], Option("--format", help="CSV files, or one workbook.")] = "csv",
+    file_format: Annotated[
+        Literal["csv", "xlsx", "html"],
+        Option("--format", help="CSV files, one workbook, or a copy of the report that shows some records."),
+    ] = "csv",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the files of an earlier export.")] = False,
     scratch: Annotated[
         str | None, Option(metavar="DIR", help="Folder or URL for temporary files [default: in RUN].")

@@ -1,7 +1,7 @@
 """One row for each entity: in each column, the value that most of its records give."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -50,6 +50,11 @@ class Merger:
         self._folder(block.source).write_table(f"waiting-{self.blocks[block.source]}", table)
         self.blocks[block.source] += 1
         self.size += table.nbytes
+
+    def width(self, first_blocks: Iterable[Block]) -> int:
+        """Return the number of merged columns, from one block of each list."""
+        others = sum(len(spelling.other_columns(block, self.study)) for block in first_blocks)
+        return 3 + len(self.lists) + len({*self.prepared.fields, *self.study.population.by}) + others
 
     def tables(self) -> Iterator[pa.Table]:
         """The rows are shared among buckets only now, when their size is known."""

@@ -40,7 +40,7 @@ def _guarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column) if pc.any(risky).as_py() else column
 
 
-def refuse_past_excel(records: dict[str, int], entities: int) -> None:
+def refuse_many_rows(records: dict[str, int], entities: int) -> None:
     rows = {f"List {name!r}": count for name, count in records.items()} | {"The entities": entities}
     for what, count in rows.items():
         if count > EXCEL_ROWS:
@@ -64,7 +64,6 @@ def open_workbook(folder: Folder, name: str, sheets: list[str], scratch: Folder)
 def write_sheet(workbook: Any, name: str, tables: Iterable[pa.Table]) -> None:
     sheet, row = workbook.get_worksheet_by_name(name), 0
     for table in tables:
-        _refuse_oversized(table, name, row)
         if not row:
             sheet.freeze_panes(1, 1)
             sheet.set_column(0, table.num_columns - 1, 19)
@@ -86,15 +85,18 @@ def _write_row(sheet: Any, row: int, values: Iterable[Any]) -> None:
             sheet.write_string(row, column, value)
 
 
-def _refuse_oversized(table: pa.Table, sheet: str, rows_before: int) -> None:
-    if table.num_columns > EXCEL_COLUMNS:
-        raise InputError(f"Sheet {sheet!r} needs {table.num_columns:,} columns; Excel has {EXCEL_COLUMNS:,}. {USE_CSV}")
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if (
-            column.type == pa.string()
-            and (at := pc.index(pc.greater(pc.utf8_length(column), EXCEL_CELL), True).as_py()) >= 0
-        ):
-            raise InputError(
-                f"Sheet {sheet!r}, row {rows_before + at + 2:,}: column {name!r} is longer than Excel's limit of "
-                f"{EXCEL_CELL:,} characters. {USE_CSV}"
-            )
+def refuse_long_cells(tables: Iterable[pa.Table], source: str) -> None:
+    before = 0
+    for table in tables:
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if (at := pc.index(pc.greater(pc.utf8_length(column), EXCEL_CELL), True).as_py()) >= 0:
+                raise InputError(
+                    f"List {source!r}, record {before + at + 1:,}: column {name!r} is longer than Excel's limit of "
+                    f"{EXCEL_CELL:,} characters. {USE_CSV}"
+                )
+        before += len(table)
+
+
+def refuse_many_columns(count: int) -> None:
+    if count > EXCEL_COLUMNS:
+        raise InputError(f"The merged rows would take {count:,} columns, and Excel has {EXCEL_COLUMNS:,}. {USE_CSV}")

@@ -1,11 +1,13 @@
 """Fill the report's template. Users' text is escaped there, and the page forbids scripts and outside requests."""
 
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from pipeline.prepare.prepared import Prepared
 from pipeline.report import figures, strata, wording
@@ -14,8 +16,12 @@ from pipeline.report.overlaps import Overlaps
 from pipeline.study import Study
 from pipeline.version import versions
 
+NOTICE_PLACE, RECORDS_PLACE = "<!--notice-->", "<!--records-->"
+NOTICE = '<p class="box bad"><b>This copy holds personal data:</b> <a href="#records">some records</a>, at its end.</p>'
+MOST_RECORDS = 6  # of one entity, side by side
 
-def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: Overlaps) -> str:
+
+def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -26,27 +32,51 @@ def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: 
         optimized=False,
     )
     words = ("count", "counted", "share", "rate", "bits", "level", "span")
-    templates.filters |= {word: getattr(wording, word) for word in words} | {"label": strata.label}
+    templates.filters |= {word: getattr(wording, word) for word in words} | {
+        "label": strata.label,
+        "breakable": _breakable,
+    }
+    return templates
+
+
+def with_records(page: str, fields: list[str], pairs: Sequence[object], entities: Sequence[object]) -> str:
+    """Add examples to a finished report. Users' text is escaped, so it cannot imitate the places for them."""
+    template = _templates().get_template("records.html")
+    section = template.render(fields=fields, pairs=pairs, entities=entities, most_records=MOST_RECORDS)
+    above, end = page.partition(RECORDS_PLACE)[0], page[page.rindex("</main>") :]
+    return above.replace(NOTICE_PLACE, NOTICE) + section + end
+
+
+def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: Overlaps) -> str:
     named, others = strata.named_and_others(summary["population"])
     installed = versions()
-    return templates.get_template("report.html").render(
-        summary,
-        study=study,
-        prepared=prepared,
-        overlaps=overlaps,
-        figures=figures.all_figures(summary, overlaps),
-        modelled=strata.with_models(summary["population"]),
-        is_blocked=is_blocked(summary),
-        most_rows=figures.MOST_ROWS,
-        most_models=figures.MOST_MODELS,
-        named_strata=named,
-        other_strata=others,
-        fewest_seen=strata.FEWEST_SEEN,
-        methods=methods(summary, study, installed["linkcount"]),
-        settings=_settings(study),
-        versions=installed,
-        today=datetime.now(UTC).date(),
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            summary,
+            study=study,
+            prepared=prepared,
+            overlaps=overlaps,
+            figures=figures.all_figures(summary, overlaps),
+            modelled=strata.with_models(summary["population"]),
+            is_blocked=is_blocked(summary),
+            most_rows=figures.MOST_ROWS,
+            most_models=figures.MOST_MODELS,
+            named_strata=named,
+            other_strata=others,
+            fewest_seen=strata.FEWEST_SEEN,
+            methods=methods(summary, study, installed["linkcount"]),
+            settings=_settings(study),
+            versions=installed,
+            today=datetime.now(UTC).date(),
+        )
     )
+
+
+def _breakable(name: object) -> Markup:
+    """Let a narrow column break a name at its underscores, and not inside a word."""
+    return Markup("_<wbr>").join(wording.printable(str(name)).split("_"))
 
 
 def _shown(value: Any) -> Any:

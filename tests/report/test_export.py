@@ -142,14 +142,16 @@ def test_too_many_rows_for_excel_are_refused_before_any_list_is_read(tmp_path):
         export(tmp_path, file_format="xlsx")
 
 
-def test_a_cell_too_long_for_excel_is_refused_and_not_cut(tmp_path):
-    folder = Folder.at(tmp_path)
-    with (
-        pytest.raises(InputError, match="row 3: column 'story'"),
-        writers.open_workbook(folder, "a.xlsx", ["a"], folder) as workbook,
-    ):
-        writers.write_sheet(workbook, "a", [pa.table({"story": ["short", "x" * 32_768]})])
-    assert list(tmp_path.iterdir()) == []
+def test_long_cells_and_many_columns_are_refused_before_a_workbook_is_begun(run_lists, tmp_path, monkeypatch):
+    rows = [{"id": "1", "given": "Ilka", "story": "short"}, {"id": "2", "given": "Pem", "story": "x" * 32_768}]
+    run = run_lists(tmp_path, {"a": rows}, {"given": "given_name"})
+    monkeypatch.delattr(writers, "open_workbook")
+    with pytest.raises(InputError, match="record 2: column 'story'"):
+        export(run, file_format="xlsx")
+    width = Result(run).merged().shape[1]
+    monkeypatch.setattr(writers, "EXCEL_COLUMNS", width - 1)
+    with pytest.raises(InputError, match=f"would take {width} columns"):
+        export(run, file_format="xlsx")
 
 
 def test_an_earlier_export_is_kept_unless_asked(runs, tmp_path):

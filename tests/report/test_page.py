@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import re
 import shutil
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from flows.export import export
 from flows.result import Result
 from flows.run import run
 from pipeline.report import wording
@@ -37,8 +39,8 @@ def show(browser):
     page.on("request", lambda request: request.is_navigation_request() or events.append(request.url))
     page.on("console", lambda message: events.append(message.text))
 
-    def open_report(folder):
-        page.goto((folder / "report.html").as_uri())
+    def open_report(folder, name="report.html"):
+        page.goto((folder / name).as_uri())
         return page
 
     yield open_report
@@ -151,6 +153,36 @@ def test_hostile_names_stay_text(runs, show, hostile):
     assert hostile[0] in [row[0] for row in cells(page, "The strata")]
     assert hostile[0] in [row[0] for row in cells(page, "Each field in a true pair")]
     assert "\u202e" not in page.content()
+
+
+def test_records_are_shown_only_in_a_copy_that_is_asked_for(run_lists, show, hostile, tmp_path):
+    draw = random.Random(0)
+    towns = [*hostile[:2], "Leeds", "York"]
+    people = [
+        {"given": draw.choice("ABCDEFGH") * 4, "family": f"Orl{draw.randrange(90)}", "town": draw.choice(towns)}
+        for _ in range(300)
+    ]
+    lists = {name: [{"id": f"<i>{at}"} | one for at, one in enumerate(people) if draw.random() < 0.6] for name in "ab"}
+    folder = run_lists(tmp_path, lists, {"given": "given_name", "family": "family_name", "town": "text"})
+    export(folder, file_format="html")
+    page, result = show(folder / "export", "report-with-records.html"), Result(folder)
+    assert "personal data" in page.locator("main > p").first.inner_text()
+    assert "no other value from a record" not in page.content()
+    assert page.locator("script, img, [onerror]").count() == 0
+
+    entity = result.entities().set_index(["source", "record_id"])["entity_id"]
+    given = {(name, row["id"]): row for name, rows in lists.items() for row in rows}
+    kinds = set()
+    for table in page.locator(".example").all():
+        records = [tuple(head.locator("bdi").all_text_contents()) for head in table.locator("thead th").all()]
+        rows = table.locator("tbody tr").evaluate_all("rows => rows.map(r => [...r.cells].map(c => c.textContent))")
+        assert all(values == [given[record][field] for record in records] for field, *values in rows)
+        kinds.add(kind := table.locator("caption").inner_text().split()[0])
+        assert (entity[records].nunique() > 1) == (kind == "Kept")
+    assert "2" in kinds
+    assert kinds & {"Kept", "Joined,"}
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_a_figure_can_be_saved_and_the_page_shown_in_a_notebook(runs, show):
