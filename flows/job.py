@@ -9,6 +9,7 @@ from flows.options import Options
 from pipeline.errors import InputError
 from pipeline.estimate.stage import options_of
 from pipeline.folders.run_folder import STAGES_FOLDER, claimed, read_summary
+from pipeline.prepare.readers.files import find_files
 from pipeline.progress import say
 from pipeline.review.ledger import with_decisions
 from pipeline.runner.cluster import open_cluster
@@ -24,6 +25,8 @@ def open_job(source: Any, out: Folder, options: Options) -> Iterator[Job]:
     """Check the request, claim the folder and start the cluster."""
     options.check()
     study = given_study(source)
+    if not study:
+        find_lists(source)  # a mistyped path must not leave a folder behind
     previous = Folder.at(options.previous) if options.previous else None
     if previous and previous != out:
         read_summary(previous)
@@ -55,6 +58,13 @@ def given_study(source: Any) -> Study | None:
     if len(paths) > 1:
         raise InputError("Give one study file, or the lists' files, but not both.")
     return load_study(paths[0])
+
+
+def find_lists(source: Any) -> None:
+    """Raises InputError unless each list's path, in a study or bare, names some file."""
+    study = given_study(source)
+    for path in [entry.path for entry in study.lists.values()] if study else _paths(source):
+        find_files(Folder.at(path).url)
 
 
 def _paths(source: Any) -> list[str]:

@@ -1,20 +1,19 @@
 """The parts of `linkcount limits` and `linkcount simulate` that need a cluster, as Python functions."""
 
-import csv
-import io
 import os
 import tempfile
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from flows.options import Place
 from pipeline.errors import InputError
 from pipeline.limits import checks
 from pipeline.runner.cluster import open_cluster
 from pipeline.runner.reach import check_reach
+from pipeline.sheets import write_csv
 from pipeline.storage import Folder
 
-Place = str | os.PathLike[str]
 SIMULATIONS = {"names": "assignment", "assignment": "assignment", "gibbs": "assignment", "population": "population"}
 
 
@@ -71,9 +70,7 @@ def simulate(
     if out:
         from pipeline.limits.figures import draw
 
-        table = io.StringIO()
-        csv.writer(table, lineterminator="\n").writerows([rows[0], *(row.values() for row in rows)])
-        Folder.at(out).write_text(f"{name}.csv", table.getvalue())
+        write_csv(Folder.at(out), f"{name}.csv", [rows[0], *(row.values() for row in rows)])
         with Folder.at(out).create(f"{name}.png") as file:
             draw(name, rows, file)
     return rows

@@ -38,7 +38,7 @@ def run(
 
         with open_job(study, Folder.at(out), options) as job:
             if prefect:
-                from flows.single import run_flow
+                from flows.orchestration.single import run_flow
 
                 return run_flow(job, server)
             for name in STAGES:

@@ -19,9 +19,9 @@ from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
-from flows.job import given_study
+from flows.job import find_lists, given_study
 from flows.options import Options, Place
-from flows.scheduled import mark_stale_runs, scheduled_run
+from flows.orchestration.scheduled import mark_stale_runs, scheduled_run
 from flows.server.connect import check_server, configured_url, connected
 from flows.server.launch import launched
 from flows.startup import ONE_THREAD_EACH
@@ -50,6 +50,10 @@ def serve(
     deployment = _deployment(study, out, cron, timezone, name, keep, Options(**options))
     if given := given_study(deployment.parameters["files"]):
         options_of(given)
+    try:
+        find_lists(deployment.parameters["files"])
+    except InputError as error:  # the file may be one that arrives later
+        say(f"warning: runs will fail until this is mended: {error}")
     os.environ.update(RUN_ENVIRONMENT)  # each run is a child process
     with ExitStack() as stack:
         if configured_url():
@@ -61,6 +65,7 @@ def serve(
         runner = Runner(name=deployment.name, query_seconds=5)
         _recover(runner.add_deployment(deployment), Series(Folder.at(out)), options.get("scratch"))  # type: ignore[arg-type]
         say(f"Serving linkcount/{deployment.name} at '{cron}' ({timezone}) into {out}. Press Ctrl-C to stop.")
+        say("For a run now, open the deployment in the UI and choose Run.")
         with suppress(KeyboardInterrupt):
             asyncio.run(runner.start())
 

@@ -1,12 +1,12 @@
 """`linkcount demo`."""
 
-import sys
 from typing import Annotated
 
 from typer import Option
 
 from flows.cli.evaluate import describe
-from flows.cli.options import Seed
+from flows.cli.options import Prefect, Seed
+from flows.cli.screen import print_warnings
 
 
 def demo(
@@ -15,15 +15,16 @@ def demo(
     records: Annotated[int, Option(metavar="N", help="About how many records to make.")] = 20_000,
     noise: Annotated[float, Option(metavar="X", help="Multiplies every error rate.")] = 1.0,
     seed: Seed = 0,
-    prefect: Annotated[bool, Option(help="Record the run in Prefect, which costs a few seconds.")] = True,
+    prefect: Prefect = True,
 ) -> None:
-    """Make three small lists with known truth, run them, and print the estimates beside the true values."""
+    """Run an example with known truth. Its estimates are printed beside the true values."""
     from flows.demo import demo as run_demo
 
     scores = run_demo(out, kind=kind, records=records, noise=noise, seed=seed, prefect=prefect)
-    for warning in scores["summary"]["warnings"]:
-        print(f"warning: {warning}", file=sys.stderr)
+    print_warnings(scores["summary"]["warnings"])
     out = out.rstrip("/")
     print(f"{scores['records']:,} records of made-up people, linked and counted without sight of the truth:\n")
     print(describe(scores))
     print(f"\nReport: {out}/report.html\nLists, study and truth: {out}/example")
+    if prefect:
+        print("The run in Prefect's UI: linkcount ui")

@@ -1,13 +1,13 @@
 """`linkcount estimate`."""
 
 import json
-import sys
 import textwrap
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from flows.cli.options import Scheduler, Workers
+from flows.cli.options import Json, Scheduler, Workers, taking
+from flows.cli.screen import print_warnings
 
 MODEL_HELP = (
     "average (the default), chapman, lincoln-petersen, M0, Mt, Mh-FORM or Mth-FORM (chao, poisson, darroch, gamma), "
@@ -16,20 +16,11 @@ MODEL_HELP = (
 MODELS_SHOWN = 6
 
 
-def estimate(
-    table: Annotated[
-        str, Argument(metavar="TABLE", help="A 0/1 column for each list and a column `count`; or a run's folder.")
-    ],
-    model: Annotated[str | None, Option(metavar="NAME", help=MODEL_HELP)] = None,
-    by: Annotated[list[str] | None, Option(metavar="COLUMN", help="Estimate each stratum, and add them up.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+def _of_the_models(
     level: Annotated[float | None, Option(metavar="P", help="Level of the interval [default: 0.95].")] = None,
-    lists: Annotated[
-        list[str] | None, Option("--list", metavar="COLUMN", help="Use these lists [default: every 0/1 column].")
+    bias_correction: Annotated[
+        bool | None, Option("--bias-correction", help="M models: correct small-sample bias.")
     ] = None,
-    count: Annotated[str | None, Option(metavar="COLUMN", help="The column of counts, if not `count`.")] = None,
-    pooled: Annotated[bool, Option("--pooled", help="Ignore the strata of a run.")] = False,
-    bias_correction: Annotated[bool, Option("--bias-correction", help="M models: correct small-sample bias.")] = False,
     max_order: Annotated[int | None, Option(metavar="N", help="bic: the most lists in one term.")] = None,
     threshold: Annotated[
         float | None, Option(metavar="P", help="sparse: add pairs under this [default: 0.02].")
@@ -45,11 +36,29 @@ def estimate(
     ] = None,
     classes: Annotated[int | None, Option(metavar="N", help="latent-class: the most classes [default: 10].")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seed of every random draw.")] = None,
+) -> None:
+    """None leaves a setting to the run, or else to its default."""
+
+
+@taking(_of_the_models)
+def estimate(
+    table: Annotated[
+        str, Argument(metavar="TABLE", help="A 0/1 column for each list and a column `count`; or a run's folder.")
+    ],
+    model: Annotated[str | None, Option(metavar="NAME", help=MODEL_HELP)] = None,
+    by: Annotated[list[str] | None, Option(metavar="COLUMN", help="Estimate each stratum, and add them up.")] = None,
+    as_json: Json = False,
+    lists: Annotated[
+        list[str] | None, Option("--list", metavar="COLUMN", help="Use these lists [default: every 0/1 column].")
+    ] = None,
+    count: Annotated[str | None, Option(metavar="COLUMN", help="The column of counts, if not `count`.")] = None,
+    pooled: Annotated[bool, Option("--pooled", help="Ignore the strata of a run.")] = False,
     cache: Annotated[
         str | None, Option(metavar="DIR", help="Keep estimates here; compute only changed strata.")
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    **settings: Any,
 ) -> None:
     """Estimate the size of a population from a capture table or a run."""
     from flows.estimate import estimate as estimate_size
@@ -57,27 +66,9 @@ def estimate(
 
     if pooled and by:
         raise InputError("Give --by or --pooled, not both.")
-    result = estimate_size(
-        table,
-        model,
-        [] if pooled else by or None,
-        lists=lists or (),
-        count=count,
-        cache=cache,
-        workers=workers,
-        scheduler=scheduler,
-        level=level,
-        seed=seed,
-        bias_correction=bias_correction or None,
-        max_order=max_order,
-        threshold=threshold,
-        replicates=replicates,
-        prior_count=prior_count,
-        max_missed=max_missed,
-        classes=classes,
-    )
-    for warning in result["warnings"]:
-        print(f"warning: {warning}", file=sys.stderr)
+    settings |= {"lists": lists or (), "count": count, "cache": cache, "workers": workers, "scheduler": scheduler}
+    result = estimate_size(table, model, [] if pooled else by or None, **settings)
+    print_warnings(result["warnings"])
     print(json.dumps(result, indent=1, allow_nan=False) if as_json else describe(result))
 
 

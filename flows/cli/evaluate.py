@@ -5,16 +5,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from flows.cli.options import Json, Run
+
 
 def evaluate(
-    run: Annotated[str, Argument(metavar="RUN", help="The folder of a finished run.")],
+    run: Run,
     truth: Annotated[str, Argument(metavar="TRUTH", help="Labels for all or some records: source, rec_id, entity.")],
     tails: Annotated[
         str | None, Option(metavar="DIR", help="Write Winkler's tail plots there, as tails.png and tails.csv.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
-    """Measure a run against labels, and set its own estimates beside the true values."""
+    """Measure a run against labels. Its own estimates are printed beside the true values."""
     from pipeline.evaluate.scores import evaluate as measure
 
     scores = measure(run, truth, tails)

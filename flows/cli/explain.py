@@ -3,20 +3,21 @@
 import json
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
+from flows.cli.options import Json, Run
 from flows.cli.screen import print_table, printable
 
 
 def explain(
-    run: Annotated[str, Argument(metavar="RUN", help="The folder of a finished run.")],
+    run: Run,
     list_a: Annotated[str, Argument(metavar="LIST", help="The first record's list.")],
     id_a: Annotated[str, Argument(metavar="ID", help="Its record_id.")],
     list_b: Annotated[str, Argument(metavar="LIST", help="The second record's list.")],
     id_b: Annotated[str, Argument(metavar="ID", help="Its record_id.")],
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
-    """Show why two records got their weight, field by field, and what became of them."""
+    """Show why two records got their weight, field by field. It also says what became of them."""
     from pipeline.review.explain import explain as explain_pair
 
     found = explain_pair(run, list_a, id_a, list_b, id_b)

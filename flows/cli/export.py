@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
+
+from flows.cli.options import Run
 
 
 def export(
-    run: Annotated[str, Argument(metavar="RUN", help="The folder of a finished run.")],
+    run: Run,
     out: Annotated[str | None, Option(metavar="DIR", help="Folder or URL for the files [default: RUN/export].")] = None,
     file_format: Annotated[
         Literal["csv", "xlsx", "html"],
@@ -17,7 +19,7 @@ def export(
         str | None, Option(metavar="DIR", help="Folder or URL for temporary files [default: in RUN].")
     ] = None,
 ) -> None:
-    """Write the input rows with their entity ids, and one merged row for each entity."""
+    """Write the rows with their entity ids, and merged by entity."""
     from flows.export import export as write
 
     print("\n".join(write(run, out, file_format=file_format, overwrite=overwrite, scratch=scratch)))

@@ -5,16 +5,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from flows.cli.options import Memory, Scheduler, Workers
+from flows.cli.options import Json, Memory, Scheduler, Workers
 from flows.cli.several import SeveralValues
 
 limits = Typer(no_args_is_help=True, rich_markup_mode=None, help="Work out what no linkage can achieve.")
 
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Sigma = Annotated[float, Option(metavar="S", help="Standard deviation of the noise.")]
 Tau = Annotated[float, Option(metavar="T", help="Standard deviation of the centres' prior.")]
 Tolerance = Annotated[float, Option(metavar="T", help="Bound the chance that the share right is off by more.")]
-People = Annotated[int, Argument(metavar="PEOPLE")]
+People = Annotated[int, Argument(metavar="PEOPLE", help="How many there are.")]
 
 
 def _print(answer: dict[str, Any], as_json: bool) -> None:
@@ -40,7 +39,7 @@ def names(
     scratch: Annotated[str | None, Option(metavar="DIR", help="Folder or URL for temporary files.")] = None,
     as_json: Json = False,
 ) -> None:
-    """The best share of a file's people that some of its columns can identify."""
+    """The best share of a file's people that its columns identify."""
     from flows.limits import names as count
 
     cluster: dict[str, Any] = {"workers": workers, "memory": memory, "scheduler": scheduler, "scratch": scratch}
@@ -67,7 +66,7 @@ def population(
 
 @limits.command()
 def derangements(people: People, as_json: Json = False) -> None:
-    """How many of the people who share one name a guess gets right."""
+    """How many people who share a name a guess gets right."""
     from pipeline.limits import answers
 
     _print(answers.derangements(people), as_json)

@@ -1,6 +1,7 @@
 """The `linkcount` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -22,23 +23,24 @@ from pipeline.errors import InputError, LinkcountError, only_safe_errors
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from pipeline.version import versions
+
+        print(f"linkcount {versions()['linkcount']}")
+        raise typer.Exit
+
+
 @app.callback()
-def linkcount() -> None:
+def linkcount(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
     """Link overlapping lists of people, measure the linkage error, and estimate the population."""
 
 
-app.command()(demo)
-app.command()(run)
-app.command()(init)
-app.command()(serve)
-app.command()(deploy)
-app.command()(ui)
-app.command()(estimate)
-app.command()(evaluate)
-app.command()(review)
-app.command()(explain)
+for command in (demo, run, init, estimate, evaluate, review, explain, export, serve, deploy, ui):
+    app.command()(command)
 simulate.command()(winkler)
-app.command()(export)
 app.add_typer(limits, name="limits")
 app.add_typer(simulate, name="simulate")
 

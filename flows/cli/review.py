@@ -5,8 +5,9 @@ from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, getchar
+from typer import Option, getchar
 
+from flows.cli.options import Run
 from flows.cli.screen import print_table
 from pipeline.errors import InputError
 
@@ -20,7 +21,7 @@ _PROMPT = "[s]ame, [d]ifferent, [u]nsure, [n]ext, [b]ack, [q]uit: "
 
 
 def review(
-    run: Annotated[str, Argument(metavar="RUN", help="The folder of a finished run.")],
+    run: Run,
     limit: Annotated[int, Option(metavar="N", help="The most pairs to show or export.")] = 100,
     export: Annotated[str | None, Option(metavar="SHEET", help="Write the pairs to a new .xlsx or .csv file.")] = None,
     filled: Annotated[str | None, Option("--import", metavar="SHEET", help="Save a filled sheet's decisions.")] = None,

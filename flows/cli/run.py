@@ -1,43 +1,28 @@
 """`linkcount run`."""
 
-import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from flows.cli.options import Files, Memory, Scheduler, Scratch, Seed, Workers
+from flows.cli.options import Files, Prefect, of_a_run, taking
+from flows.cli.screen import print_warnings
 
 
+@taking(of_a_run)
 def run(
     files: Files,
     out: Annotated[str, Option(metavar="DIR", help="Folder or URL for the results.")],
-    workers: Workers = None,
-    memory: Memory = None,
-    scheduler: Scheduler = None,
-    scratch: Scratch = None,
     previous: Annotated[
-        str | None, Option(metavar="RUN", help="Keep this run's entity ids, and reuse its work.")
+        str | None, Option(metavar="RUN", help="Keep this run's entity ids, and reuse its work. It may be --out.")
     ] = None,
-    seed: Seed = 0,
     dashboard: Annotated[bool, Option("--dashboard", help="Serve Dask's dashboard on loopback.")] = False,
-    prefect: Annotated[bool, Option(help="Record the run in Prefect, which costs a few seconds.")] = True,
+    prefect: Prefect = True,
+    **options: Any,
 ) -> None:
     """Link the lists, resolve people, and estimate the population."""
     from flows.outcome import describe
     from flows.run import run as run_job
 
-    summary = run_job(
-        files,
-        out,
-        workers=workers,
-        memory=memory,
-        scheduler=scheduler,
-        scratch=scratch,
-        previous=previous,
-        seed=seed,
-        dashboard=dashboard,
-        prefect=prefect,
-    )
-    for warning in summary["warnings"]:
-        print(f"warning: {warning}", file=sys.stderr)
+    summary = run_job(files, out, previous=previous, dashboard=dashboard, prefect=prefect, **options)
+    print_warnings(summary["warnings"])
     print(describe(summary, out.rstrip("/")))

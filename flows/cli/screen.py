@@ -1,10 +1,16 @@
-"""Records on a terminal, where nothing in a value may act as an escape code or as markup."""
+"""Text on a terminal, where nothing in a value may act as an escape code or as markup."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 
 def printable(value: str) -> str:
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in value)
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[tuple[Sequence[str], str]], numbers: int = 0) -> None:

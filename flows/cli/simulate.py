@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option, Typer
 
-from flows.cli.limits import Json
-from flows.cli.options import Scheduler, Seed, Workers
+from flows.cli.options import Json, Scheduler, Seed, Workers, taking
 from flows.cli.several import SeveralValues
 
 simulate = Typer(no_args_is_help=True, rich_markup_mode=None, help="Simulate the limits of linkage.")
@@ -16,6 +15,11 @@ Out = Annotated[str, Option(metavar="DIR", help="Folder or URL for the table and
 Levels = Annotated[list[float] | None, Option("--c", metavar="C...", help="Noise over separation [default: 0.1 to 2].")]
 Entities = Annotated[int, Option(metavar="K", help="Entities, equally spaced on the unit interval.")]
 Replicates = Annotated[int, Option(metavar="N", help="Data sets for each row of the table.")]
+
+
+def _of_a_simulation(
+    seed: Seed = 0, workers: Workers = None, scheduler: Scheduler = None, as_json: Json = False
+) -> None: ...
 
 
 def _run(name: str, out: str, as_json: bool, **settings: Any) -> None:
@@ -34,61 +38,49 @@ def _plain(value: Any) -> str:
 
 
 @simulate.command()
+@taking(_of_a_simulation)
 def names(
     out: Out,
     largest: Annotated[int, Option(metavar="N", help="The most people who share a name.")] = 10,
     replicates: Replicates = 100_000,
-    seed: Seed = 0,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Guess among people who share a name (Figure 1)."""
-    _run("names", **locals())
+    _run("names", out, largest=largest, replicates=replicates, **options)
 
 
 @simulate.command(cls=SeveralValues)
+@taking(_of_a_simulation)
 def assignment(
-    out: Out,
-    levels: Levels = None,
-    entities: Entities = 5000,
-    replicates: Replicates = 50,
-    seed: Seed = 0,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    out: Out, levels: Levels = None, entities: Entities = 5000, replicates: Replicates = 50, **options: Any
 ) -> None:
     """Give noisy records to the nearest known centre (Figure 2a)."""
-    _run("assignment", **locals())
+    _run("assignment", out, levels=levels, entities=entities, replicates=replicates, **options)
 
 
 @simulate.command(cls=SeveralValues)
+@taking(_of_a_simulation)
 def gibbs(
     out: Out,
     levels: Levels = None,
     entities: Entities = 100,
     replicates: Replicates = 4,
     sweeps: Annotated[int, Option(metavar="N", help="Of each chain; the first fifth is dropped.")] = 2000,
-    seed: Seed = 0,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Cluster noisy records whose centres are unknown (Figure 2b)."""
-    _run("gibbs", **locals())
+    _run("gibbs", out, levels=levels, entities=entities, replicates=replicates, sweeps=sweeps, **options)
 
 
 @simulate.command(cls=SeveralValues)
+@taking(_of_a_simulation)
 def population(
     out: Out,
     levels: Levels = None,
     entities: Entities = 5000,
     replicates: Replicates = 250,
     lists: Annotated[int, Option(metavar="T", help="Lists that catch the entities.")] = 3,
-    seed: Seed = 0,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Estimate the population after poor linkage (Figure 3)."""
-    _run("population", **locals())
+    _run("population", out, levels=levels, entities=entities, replicates=replicates, lists=lists, **options)

@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from flows.cli.limits import Json
-from flows.cli.options import Seed
+from flows.cli.options import Json, Seed
 from flows.cli.simulate import Out
 
 
@@ -17,7 +16,7 @@ def winkler(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Set estimated against true error rates for Winkler's variants, on files like his."""
+    """Try Winkler's variants on files like his. Their estimated error rates are printed beside the true ones."""
     from flows.winkler import reproduce
 
     rows = reproduce(out, sets=sets.upper(), seed=seed)

@@ -15,7 +15,7 @@ from typing import Any
 
 SECONDS_FOR_REQUESTS = 2
 ROUTES_OF_A_RUN = {
-    *("create_flow", "read_flow", "create_flow_run", "read_flow_run", "set_flow_run_state"),
+    *("create_flow", "read_flow", "create_flow_run", "read_flow_run", "update_flow_run", "set_flow_run_state"),
     *("read_server_default_result_storage", "stream_events_in", "create_logs", "create_artifact", "update_artifact"),
 }
 

@@ -14,6 +14,7 @@ from pipeline.storage import Folder
 
 STAGES_FOLDER = "stages"
 LOCK = ".lock"
+POINTER = "latest.json"  # in the folder above a schedule's runs
 RECEIPT = "finished.json"
 OUTPUTS = ("entities.parquet", "links.parquet", "table.csv", "summary.json", "study.toml", "report.html")
 FURTHER_OUTPUTS = ("changes.parquet", "costliest_keys.csv")
@@ -55,6 +56,9 @@ def read_summary(run: Folder) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError, ValueError):
         summary = None
     if not isinstance(summary, dict) or "stages" not in summary:
+        if run.exists(POINTER):
+            latest = f"{run.url}/{run.read_json(POINTER)['run']}"
+            raise InputError(f"{run.url} holds a schedule's runs. Name one of them, such as the latest, {latest}.")
         raise InputError(f"{run.url} is not a finished run. Name the folder that holds a run's summary.json.")
     return summary
 

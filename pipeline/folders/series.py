@@ -8,10 +8,9 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 
 from pipeline.folders.lock import Lock, locked
-from pipeline.folders.run_folder import claimed
+from pipeline.folders.run_folder import POINTER, claimed
 from pipeline.storage import Folder
 
-POINTER = "latest.json"
 RUN_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d{6}Z")
 
 

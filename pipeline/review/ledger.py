@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from pipeline.errors import InputError
 from pipeline.folders.lock import locked
-from pipeline.folders.series import POINTER
+from pipeline.folders.run_folder import POINTER
 from pipeline.prepare.plan import find_columns
 from pipeline.prepare.readers import open_reader
 from pipeline.prepare.readers.files import find_files

@@ -14,7 +14,8 @@ import pytest
 
 from flows.run import run
 from flows.server.launch import launched
-from pipeline.errors import LinkcountError
+from flows.server.main import ROUTES_OF_A_RUN
+from pipeline.errors import InputError, LinkcountError
 from pipeline.runner.stages import STAGES
 from pipeline.storage import Folder
 
@@ -63,7 +64,8 @@ def test_a_run_is_recorded_whole_with_no_value_and_no_outside_contact(own_study,
     out, sockets = tmp_path / "out", tmp_path / "sockets"
     result = tools.linkcount("run", own_study, "--out", out, env=tools.rigged(LOG_SOCKETS=sockets))
     assert "Population:" in result.stdout
-    assert tools.history(f"SELECT state_type FROM flow_run WHERE parameters LIKE '%{out}%'") == [("COMPLETED",)]
+    flow_runs = tools.history(f"SELECT name, state_type FROM flow_run WHERE parameters LIKE '%{out}%'")
+    assert flow_runs == [("out", "COMPLETED")]
     assert sorted(recorded(tools, out, "task_run", "name, state_type")) == sorted(
         (name, "COMPLETED") for name in STAGES
     )
@@ -131,6 +133,19 @@ def test_the_server_wants_its_password_and_a_configured_one_is_used(study, undis
     assert tools.history(f"SELECT state_type FROM flow_run WHERE parameters LIKE '%{tmp_path}%'") == [("COMPLETED",)]
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2])))
+
+
+@pytest.mark.slow
+def test_the_routes_that_go_first_are_prefects_own():
+    from prefect.server.api.server import API_ROUTERS
+
+    assert {route.name for router in API_ROUTERS for route in router.routes} >= ROUTES_OF_A_RUN
+
+
+def test_a_mistyped_path_leaves_no_folder(tmp_path):
+    with pytest.raises(InputError, match="no such file"):
+        run([tmp_path / "absent.csv"], tmp_path / "out", prefect=False)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_pickle_planted_in_a_run_folder_is_not_loaded(tmp_path):

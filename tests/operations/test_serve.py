@@ -74,6 +74,7 @@ def test_a_schedule_outlives_an_overlap_a_power_cut_and_bad_input(minutely, own_
         [good] = finished(tmp_path)
         assert "block" in tools.summary(good)["reused"]
         assert tools.entities(tmp_path / "runs/latest") == tools.entities(undisturbed)
+        assert f"such as the latest, {good}" in tools.linkcount("estimate", tmp_path / "runs", status=2).stderr
 
         next(own_study.parent.glob("[!t]*.csv")).unlink()
         failure = api.ending(api.trigger("nightly"))
@@ -109,6 +110,8 @@ def test_every_minute_gives_a_finished_run_that_the_ui_shows(minutely, tools):
         page.locator("a[href*='/artifacts/artifact/']").first.click()
         page.wait_for_function("document.querySelector('img[alt=estimate]')?.naturalWidth > 0")
         expect(page.get_by_role("cell", name="Everyone")).to_be_visible()
+        page.goto(f"{api.url}/v2/deployments/deployment/{runs[0]['deployment_id']}")
+        expect(page.get_by_role("button", name="Run", exact=True)).to_be_visible()  # as `serve` says
         browser.close()
     assert [url for url in requested if not url.startswith((api.url, "data:", "blob:"))] == []
 

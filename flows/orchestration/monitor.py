@@ -13,7 +13,7 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.context import FlowRunContext
 from prefect.runtime import flow_run, task_run
 
-from flows.artifacts import Artifact, artifacts_of, cluster_artifact
+from flows.orchestration.artifacts import Artifact, artifacts_of, cluster_artifact
 from pipeline.errors import LinkcountError, only_safe_errors
 from pipeline.runner.stages import Job
 

@@ -12,8 +12,8 @@ from prefect.states import Cancelled, Completed, Crashed, Failed
 
 from flows.job import open_job
 from flows.options import Options
+from flows.orchestration.stage_tasks import run_stages
 from flows.outcome import describe
-from flows.stage_tasks import run_stages
 from pipeline.errors import BusyError, LinkcountError, PassingFault, only_safe_errors
 from pipeline.folders.series import Series
 from pipeline.storage import Folder

@@ -1,9 +1,8 @@
 """One flow run, on the configured server or on an embedded one."""
 
 import logging
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
@@ -14,9 +13,9 @@ from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
 from prefect.states import Failed
 
+from flows.orchestration.stage_tasks import off_the_console, run_stages
 from flows.server.connect import check_server, configured_url, connected
 from flows.server.launch import Server
-from flows.stage_tasks import run_stages
 from pipeline.errors import LinkcountError, only_safe_errors
 from pipeline.progress import say
 from pipeline.runner.stages import STAGES, Job
@@ -46,7 +45,14 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
             outcome["error"] = error
             return Failed(message=str(error))  # a flow that raises has its exception pickled to disk
 
-    flow = _FlowOfText(link_and_count, name="linkcount", persist_result=False, retries=0, validate_parameters=False)
+    flow = _FlowOfText(
+        link_and_count,
+        name="linkcount",
+        flow_run_name=lambda: job.out.name,
+        persist_result=False,
+        retries=0,
+        validate_parameters=False,
+    )
     with ExitStack() as stack:
         if server:
             for module in ("prefect.flow_engine", "prefect.task_engine", *STAGES.values()):
@@ -55,7 +61,7 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
             stack.callback(_finish_recording, server)
         else:
             check_server()
-        stack.enter_context(_off_the_console())
+        stack.enter_context(off_the_console("prefect.flow_runs"))
         try:
             state = flow(job.out.url, return_state=True)
         except httpx.HTTPError:
@@ -65,21 +71,6 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
     if "summary" not in outcome:
         raise outcome.get("error") or LinkcountError(f"The flow run ended as {state.name}: {state.message}")
     return outcome["summary"]
-
-
-@contextmanager
-def _off_the_console() -> Iterator[None]:
-    """The stages print their own progress and errors; Prefect's account of them goes to the UI alone."""
-    loggers = {
-        logger: logger.propagate for logger in map(logging.getLogger, ("prefect.flow_runs", "prefect.task_runs"))
-    }
-    for logger in loggers:
-        logger.propagate = False
-    try:
-        yield
-    finally:
-        for logger, propagate in loggers.items():
-            logger.propagate = propagate
 
 
 def _finish_recording(server: Server) -> None:
