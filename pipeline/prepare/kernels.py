@@ -51,3 +51,10 @@ def hash_bytes(offsets: np.ndarray, data: np.ndarray, seed: np.uint64) -> np.nda
             state = _mix(state ^ word)
         hashes[value] = state
     return hashes
+
+
+@kernel
+def count_places(index: np.ndarray, counts: np.ndarray) -> None:
+    """Like `np.bincount`, which would first copy 32-bit places to 64 bits and scan them twice."""
+    for place in index:
+        counts[place] += 1

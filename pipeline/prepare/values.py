@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.prepare import text
+from pipeline.prepare.kernels import count_places
 
 
 @dataclass
@@ -32,7 +33,13 @@ class Values:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.index, minlength=len(self.distinct))
+        return self._counts_in(slice(None))
+
+    def _counts_in(self, rows: slice) -> np.ndarray:
+        index, counts = self.index[rows], np.zeros(len(self.distinct), np.int64)
+        index.flags.writeable = False  # so that the kernel compiles once
+        count_places(index, counts)
+        return counts
 
     @property
     def filled(self) -> np.ndarray:
@@ -73,10 +80,10 @@ class Values:
         unique, places = self._merged
         index = self.index[rows]
         used = np.zeros(len(unique) + 1, bool)
-        used[places[np.bincount(index, minlength=len(places)) > 0]] = True
+        used[places[self._counts_in(rows) > 0]] = True
         renumbered = np.cumsum(used, dtype=np.int32) - 1
         renumbered[-1] = -1
         codes = renumbered[places].take(index)
         valid = pa.py_buffer(np.packbits(codes >= 0, bitorder="little"))
-        indices = pa.Array.from_buffers(pa.int32(), len(codes), [valid, pa.py_buffer(np.maximum(codes, 0))])
+        indices = pa.Array.from_buffers(pa.int32(), len(codes), [valid, pa.py_buffer(np.maximum(codes, 0, out=codes))])
         return pa.DictionaryArray.from_arrays(indices, unique.filter(used[:-1]), safe=False)

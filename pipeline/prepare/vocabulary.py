@@ -100,6 +100,11 @@ UNKNOWN = (
 )
 # Unknown in most fields, but people are called Na, Null and Nan.
 UNKNOWN_UNLESS_NAME = "na, null, nan, nil, nat, blank"
+# Written in place of a name, though they may be labels in other fields.
+NO_NAME = (
+    "baby boy, baby girl, male child, female child, infant, newborn, daughter, granddaughter, grandson, wife, husband, "
+    "anonymous, john doe, jane doe, recien nacido, recien nacida, anonimo, anonima"
+)
 # Initials, in a name, unless they are typed with a slash.
 INITIALS = "n a, n k, n d, s d"
 # What databases and spreadsheets write, exactly.

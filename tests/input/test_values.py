@@ -62,6 +62,11 @@ def test_na_and_null_are_names_unless_the_list_writes_missing_so(clean):
     assert clean("text", ["Na", "Null", "Leeds"]).column("x") == [None, None, "leeds"]
 
 
+def test_a_relationship_is_a_label_but_no_name():
+    assert normalised("given_name", ["Baby Girl", "Daughter", "Baby"]) == [None, None, "baby"]
+    assert normalised("category", ["Daughter"]) == ["daughter"]
+
+
 def test_a_list_can_name_its_own_words_for_missing(clean):
     outcome = clean("number", ["-9", "34", "ns"], missing=["-9", "NS"])
     assert outcome.column("x") == [None, "34", None]

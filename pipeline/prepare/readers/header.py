@@ -5,7 +5,7 @@ what lists of people call their columns.
 """
 
 import re
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from pipeline.errors import InputError
 from pipeline.prepare.headings import heading_key, meaning
@@ -57,7 +57,9 @@ def headings(rows: list[list[str]], number: int, expected: list[str]) -> list[st
         return lower
     wanted = {heading_key(name) for name in expected}
     upper += [""] * (len(lower) - len(upper))
-    groups = accumulate(upper, lambda before, cell: cell or before)  # a merged cell is saved in its first column
+    groups = upper.copy()
+    for at in range(1, len(groups)):  # a merged cell is saved in its first column
+        groups[at] = groups[at] or groups[at - 1]
 
     def merged(own: str, group: str, name: str) -> str:
         adds = {word for word in meaning(group).qualifiers - meaning(name).qualifiers if not word.isdigit()}
