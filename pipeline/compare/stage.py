@@ -18,9 +18,9 @@ from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.work import Work
 
-_PAIRS_PER_TASK, _ROOMY_TASK = 40_000_000, 2**29  # a task with fewer bytes than that takes fewer pairs
+_PAIRS_PER_TASK, _ROOMY_TASK = 20_000_000, 2**29  # a task with fewer bytes than that takes fewer pairs
 _LEAST_PAIRS_PER_TASK = 500_000
-_WORTH_PARTITIONS, _PAIRS_PER_PARTITION = 5e6, 2**26  # of the counts
+_WORTH_PARTITIONS, _PAIRS_PER_PARTITION = 5e6, 2**25  # of the counts
 
 
 class Compared(BaseModel):
@@ -105,12 +105,10 @@ class _Comparer:
     def rows(self, route: int) -> Folder:
         return self.scratch / f"route{route}" if route else self.packed / ROWS
 
-    def _columns(self, route: int) -> list[str]:
-        return ["position", "row", *self.blocks.routes[route].needed_keys]
-
     def send(self, route: int, part: int) -> None:
-        stored = read_rows(self.packed, part, [*self._columns(route), f"bucket{route}"])
-        table, bucket = stored.select(self._columns(route)), stored[f"bucket{route}"].to_numpy()
+        columns = ["position", "row", *self.blocks.routes[route].needed_keys]
+        stored = read_rows(self.packed, part, [*columns, f"bucket{route}"])
+        table, bucket = stored.select(columns), stored[f"bucket{route}"].to_numpy()
         shuffle.send(self.rows(route), part, table.schema, shuffle.split(table, bucket, len(self.blocks.pairs[0])))
 
     def compare(self, number: int, tile: _Tile) -> int:
@@ -119,7 +117,7 @@ class _Comparer:
             self.model.structure.scheme,
             self.compared.partitions,
         )
-        table = shuffle.receive(self.rows(tile.route), self.blocks.parts, tile.bucket, self._columns(tile.route))
+        table = shuffle.receive(self.rows(tile.route), self.blocks.parts, tile.bucket)
         rows, position = table["row"].cast(pa.large_binary()).combine_chunks(), table["position"].to_numpy()
         keys = [table[key].to_numpy() for key in route.needed_keys]
         del table

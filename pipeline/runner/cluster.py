@@ -16,7 +16,7 @@ from distributed.comm.inproc import global_manager
 from distributed.system import MEMORY_LIMIT
 
 from pipeline.errors import InputError, LinkcountError, PassingFault, only_safe_errors
-from pipeline.progress import Listener, display
+from pipeline.progress import Listener, display, say
 from pipeline.runner import memory as budget
 from pipeline.version import versions
 from pipeline.work import Item, Result
@@ -182,6 +182,8 @@ def _join(address: str, workers: int | None, memory: int | None) -> Iterator[Clu
             f"No Dask scheduler accepted a connection at {address}. Check the address and, for TLS, the certificates."
         ) from None
     with client:
+        if len(client.nthreads()) < (workers or 1):
+            say(f"Waiting for workers at {address}.")
         try:
             client.wait_for_workers(workers or 1, timeout=SECONDS_FOR_WORKERS)
         except TimeoutError:
