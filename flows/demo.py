@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from flows.run import run
+from flows.startup import spare_pandas
 from pipeline.errors import InputError
 
 MARK = "made-by-demo"
@@ -20,6 +21,7 @@ def demo(
     prefect: bool = True,
 ) -> dict[str, Any]:
     """Make lists in `out`/example, run them into `out`, and return what `evaluate` finds, with the run's `summary`."""
+    spare_pandas()
     from pipeline.evaluate.scores import evaluate
     from pipeline.synthetic.lists import write_lists
 

@@ -63,7 +63,11 @@ def estimate(
         with open_cluster(workers, None, scheduler) as cluster:
             return cluster.map(task, items, label)
 
-    folders = [_cache_folder(cache)] if cache else []
+    folders = []
+    if cache:
+        from pipeline.folders.named import folder_named
+
+        folders.append(folder_named("--cache", cache))
     saved = Saved(folders)
     try:
         result = estimate_population(strata, options, mapper, saved, say)
@@ -108,11 +112,3 @@ def _read_run(place: str | os.PathLike[str], by: Sequence[str] | None) -> tuple[
         settings = tomllib.load(file).get("population", {}) | {"seed": read_summary(run).get("seed", 0)}
     strata = strata if by is None else strata.grouped(tuple(dict.fromkeys(by)))
     return strata, {key: value for key, value in settings.items() if key in SETTINGS}
-
-
-def _cache_folder(place: str | os.PathLike[str]) -> Any:
-    from pipeline.storage import Folder
-
-    if os.path.isfile(place):
-        raise InputError(f"--cache {place} is a file. Name a folder.")
-    return Folder.at(place)

@@ -8,6 +8,7 @@ from typing import Any
 
 from flows.options import Place
 from pipeline.errors import InputError
+from pipeline.folders.named import folder_named
 from pipeline.limits import checks
 from pipeline.runner.cluster import open_cluster
 from pipeline.runner.reach import check_reach
@@ -62,15 +63,14 @@ def simulate(
     """
     if name not in SIMULATIONS:
         raise InputError(f"There is no simulation {name!r}. Choose from {', '.join(SIMULATIONS)}.")
-    if out and os.path.isfile(out):
-        raise InputError(f"--out {out} is a file. Name a folder.")
+    target = folder_named("--out", out) if out else None
     simulation = getattr(import_module(f"pipeline.limits.{SIMULATIONS[name]}"), f"simulate_{name}")
     with open_cluster(workers, None, scheduler) as cluster:
         rows = simulation(mapper=cluster.map, **design)
-    if out:
+    if target:
         from pipeline.limits.figures import draw
 
-        write_csv(Folder.at(out), f"{name}.csv", [rows[0], *(row.values() for row in rows)])
-        with Folder.at(out).create(f"{name}.png") as file:
+        write_csv(target, f"{name}.csv", [rows[0], *(row.values() for row in rows)])
+        with target.create(f"{name}.png") as file:
             draw(name, rows, file)
     return rows

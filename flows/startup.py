@@ -11,7 +11,6 @@ from importlib.util import cache_from_source
 
 ONE_THREAD_EACH = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-
 _tuned = False
 
 
@@ -19,16 +18,16 @@ def tune_process() -> None:
     global _tuned
     _tuned = True
     _keep_bytecode()
-    _reuse_freed_memory()
+    tune_memory()
     atexit.register(gc.freeze)  # spares the interpreter a last search for garbage
     os.environ.update(ONE_THREAD_EACH)  # Dask's tasks are the parallelism
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")  # an S3 client without keys would go looking for some
-    gc.set_threshold(200_000, 20, 100)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
 
 
-def _reuse_freed_memory() -> None:
-    """glibc hands each large array back to the system, whose clearing of fresh pages then takes a tenth of a run."""
+def tune_memory() -> None:
+    gc.set_threshold(200_000, 20, 100)  # imports make many objects and no garbage
+    # glibc hands each large array back to the system, whose clearing of fresh pages then takes a tenth of a run.
     trim_threshold, mmap_threshold = -1, -3
     with suppress(AttributeError, OSError):  # other C libraries have no such settings
         mallopt = ctypes.CDLL(None).mallopt

@@ -1,7 +1,6 @@
 """`linkcount simulate winkler`: each of Winkler's variants, and our default, on files like his."""
 
 import io
-import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import redirect_stderr
@@ -19,6 +18,7 @@ from pipeline.compare.stage import Compared
 from pipeline.errors import InputError
 from pipeline.evaluate.scores import score
 from pipeline.fit.stage import Fitted
+from pipeline.folders.named import folder_named
 from pipeline.progress import say
 from pipeline.review.decisions import COLUMNS, DIFFERENT, SAME, pair_cells
 from pipeline.review.records import find_records
@@ -50,8 +50,7 @@ def reproduce(out: Place | None = None, *, sets: Sequence[str] = "ABC", seed: in
     """Return a row for each set and variant. With `out`, write winkler.csv and the tail plots, winkler.png, there."""
     if not sets or set(sets) - set(SETS):
         raise InputError(f"Choose sets from {', '.join(SETS)}.")
-    if out and os.path.isfile(out):
-        raise InputError(f"--out {out} is a file. Name a folder.")
+    target = folder_named("--out", out) if out else None
     Options(seed=seed).check()
     rows, tails = [], {}
     for name in dict.fromkeys(sets):
@@ -59,9 +58,9 @@ def reproduce(out: Place | None = None, *, sets: Sequence[str] = "ABC", seed: in
             results = _run_set(Path(folder), name, seed)
         rows += [{"set": name, "variant": variant} | row for variant, (row, _) in results.items()]
         tails[name] = {variant: results[variant][1] for variant in _DRAWN}
-    if out:
-        write_csv(Folder.at(out), "winkler.csv", [rows[0], *(row.values() for row in rows)])
-        with Folder.at(out).create("winkler.png") as file:
+    if target:
+        write_csv(target, "winkler.csv", [rows[0], *(row.values() for row in rows)])
+        with target.create("winkler.png") as file:
             draw_tails(tails, file)
     return rows
 

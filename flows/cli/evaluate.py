@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from flows.cli.options import Json, Run
+from flows.startup import spare_pandas
 
 
 def evaluate(
@@ -17,6 +18,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a run against labels. Its own estimates are printed beside the true values."""
+    spare_pandas()
     from pipeline.evaluate.scores import evaluate as measure
 
     scores = measure(run, truth, tails)

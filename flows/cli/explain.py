@@ -7,6 +7,7 @@ from typer import Argument
 
 from flows.cli.options import Json, Run
 from flows.cli.screen import print_table, printable
+from flows.startup import spare_pandas
 
 
 def explain(
@@ -18,6 +19,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show why two records got their weight, field by field. It also says what became of them."""
+    spare_pandas()
     from pipeline.review.explain import explain as explain_pair
 
     found = explain_pair(run, list_a, id_a, list_b, id_b)

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from flows.cli.options import Json, Memory, Scheduler, Workers
 from flows.cli.several import SeveralValues
+from flows.startup import spare_pandas
 
 limits = Typer(no_args_is_help=True, rich_markup_mode=None, help="Work out what no linkage can achieve.")
 
@@ -40,6 +41,7 @@ def names(
     as_json: Json = False,
 ) -> None:
     """The best share of a file's people that its columns identify."""
+    spare_pandas()
     from flows.limits import names as count
 
     cluster: dict[str, Any] = {"workers": workers, "memory": memory, "scheduler": scheduler, "scratch": scratch}
@@ -59,6 +61,7 @@ def population(
     as_json: Json = False,
 ) -> None:
     """The best share of a population that names can identify."""
+    spare_pandas()
     from pipeline.limits import answers
 
     _print(answers.population(people, tables or (), digits=digits, tail=tail, tolerance=tolerance), as_json)

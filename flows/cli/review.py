@@ -9,6 +9,7 @@ from typer import Option, getchar
 
 from flows.cli.options import Run
 from flows.cli.screen import print_table
+from flows.startup import spare_pandas
 from pipeline.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def review(
     filled: Annotated[str | None, Option("--import", metavar="SHEET", help="Save a filled sheet's decisions.")] = None,
 ) -> None:
     """Decide doubtful pairs by hand. The decisions inform the next run's fit and bind its result."""
+    spare_pandas()
     from pipeline.review.session import Review
 
     session, saved = Review(run), 0

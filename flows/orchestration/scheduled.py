@@ -14,6 +14,7 @@ from flows.job import open_job
 from flows.options import Options
 from flows.orchestration.stage_tasks import run_stages
 from flows.outcome import describe
+from flows.startup import tune_memory
 from pipeline.errors import BusyError, LinkcountError, PassingFault, only_safe_errors
 from pipeline.folders.series import Series
 from pipeline.storage import Folder
@@ -33,6 +34,7 @@ def scheduled_run(
     keep: int | None = None,
 ) -> Any:
     """Run a study into a new folder under `out`, keeping the entity ids of the latest good run there."""
+    tune_memory()  # Prefect starts a process for each run
     options = Options(workers, memory, scheduler, scratch, seed=seed, dashboard=True)
     # The flow returns its failures, since Prefect pickles a raised one to disk.
     for delay in (*SECONDS_BEFORE_RETRIES, None):

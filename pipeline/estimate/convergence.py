@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def diagnose(draws: np.ndarray) -> tuple[float, float]:
+def r_hat_and_effective_size(draws: np.ndarray) -> tuple[float, float]:
     """The split R-hat and the effective sample size of `draws` [chains, draws], on ranks (Vehtari and others, 2021)."""
     half = draws.shape[1] // 2
     _, value, ties = np.unique(draws[:, : 2 * half], return_inverse=True, return_counts=True)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from pipeline.estimate.convergence import diagnose
+from pipeline.estimate.convergence import r_hat_and_effective_size
 from pipeline.estimate.result import Estimate, NotEstimable, Options
 from pipeline.estimate.sampler import run_chain
 from pipeline.estimate.table import Table
@@ -59,7 +59,7 @@ def latent_class(table: Table, options: Options) -> Estimate:
         # The last three rounds are kept, thinned alike; all before them is burn-in.
         rounds = [*((past[:, ::2], means) for past, means in rounds[-2:]), (totals, moments)]
         sample = np.hstack([past for past, _ in rounds])
-        r_hat, effective = diagnose(sample)
+        r_hat, effective = r_hat_and_effective_size(sample)
         thin *= 2
         if (r_hat <= AIM[0] and effective >= AIM[1]) or 2 * draws * thin > most_sweeps:
             break

@@ -75,7 +75,9 @@ def estimate_loglinear(table: Table, model: Model, options: Options) -> Estimate
     stderr = math.sqrt(missed + missed**2 * variance)
     lower = upper = seen + missed
     if not options.point_only:
-        lower, upper = profile_interval(_completed_deviance(model, counts, fit), seen, missed, stderr, options.z)
+        independent = np.array_equal(model.design[model.row, 1:], table.on)
+        deviance = _deviance_if_independent(table) if independent else _completed_deviance(model, counts, fit)
+        lower, upper = profile_interval(deviance, seen, missed, stderr, options.z)
     figures = goodness_of_fit(table, (fit.fitted[0] / model.histories)[model.row], int(used.sum()))
     return Estimate(
         model.name,
@@ -107,5 +109,20 @@ def _completed_deviance(model: Model, counts: np.ndarray, fit: Fit) -> Callable[
     def deviance(missed: float) -> float:
         completed = np.append(missed, counts)
         return float(fit_constrained(design, completed, histories, model.nonnegative, start)[0].deviance[0])
+
+    return deviance
+
+
+def _deviance_if_independent(table: Table) -> Callable[[float], float]:
+    """The same, but for a constant, with no fit: each list then finds its own share of the completed table."""
+    seen, sizes = table.seen, table.sizes.tolist()
+
+    def part(found: float, total: float) -> float:
+        return (total - found) * math.log1p(-found / total) if found < total else 0.0
+
+    def deviance(missed: float) -> float:
+        total = seen + missed
+        spread = (sum(sizes) - seen) * math.log1p(missed / seen)
+        return 2 * (spread + part(seen, total) - sum(part(size, total) for size in sizes))
 
     return deviance

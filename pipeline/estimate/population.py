@@ -12,7 +12,7 @@ from pipeline.estimate.result import Estimate, NotEstimable, Options, Outcome
 from pipeline.estimate.saved import Saved
 from pipeline.estimate.strata import INVISIBLE, Strata
 from pipeline.estimate.table import Table
-from pipeline.estimate.total import add_up, width_doubts
+from pipeline.estimate.total import combine, width_doubts
 
 if TYPE_CHECKING:
     from pipeline.work import Mapper
@@ -91,7 +91,7 @@ def _stratum(tables: list[Table], outcomes: list[Outcome], options: Options) -> 
 def _sum(tables: list[Table], outcomes: list[Outcome], options: Options) -> dict[str, Any] | None:
     parts = [outcome for outcome in outcomes if isinstance(outcome, Estimate)]
     unestimated = sum(table.seen for table, outcome in zip(tables, outcomes, strict=True) if isinstance(outcome, str))
-    return add_up(parts, sum(table.seen for table in tables), unestimated, options) if parts else None
+    return combine(parts, sum(table.seen for table in tables), unestimated, options) if parts else None
 
 
 def _figures(tables: list[list[Table]], outcomes: list[list[Outcome]], options: Options) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pipeline.estimate.result import Estimate, Options
 WIDE = 0.25  # half the interval's width, as a share of the estimate
 
 
-def add_up(parts: list[Estimate], seen: float, unestimated: float, options: Options) -> dict[str, Any]:
+def combine(parts: list[Estimate], seen: float, unestimated: float, options: Options) -> dict[str, Any]:
     """`seen` counts everyone, the `unestimated` people of strata that have no estimate among them.
 
     Each side of the interval is built from the strata's margins on that side (Zou and Donner's recovery of variance),

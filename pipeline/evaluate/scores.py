@@ -10,6 +10,7 @@ import pyarrow.parquet
 
 from pipeline.errors import InputError
 from pipeline.evaluate.matching import correct_records, overlaps
+from pipeline.folders.named import folder_named
 from pipeline.folders.run_folder import read_summary, stage_folders
 from pipeline.prepare.frames import is_path
 from pipeline.prepare.text_table import read_text_table
@@ -50,15 +51,13 @@ def evaluate(run: str | os.PathLike[str], truth: Any, tails: str | os.PathLike[s
         "population_lower": population.get("lower"),
         "population_upper": population.get("upper"),
         "population_true": _true_population(truth),
-        **(_tails(folder, labels, Folder.at(tails)) if tails else {}),
+        **(_tails(folder, labels, folder_named("--tails", tails)) if tails else {}),
     }
 
 
 def _tails(run: Folder, labels: pa.Table, out: Folder) -> dict[str, float]:
     from pipeline.winkler.tails import largest_gaps, tail_table, write_tails
 
-    if out.local and os.path.isfile(out.url):
-        raise InputError(f"--tails {out.url} is a file. Name a folder.")
     table = tail_table(stage_folders(run), labels)
     write_tails(out, table)
     return largest_gaps(table)

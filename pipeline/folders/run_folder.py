@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from pipeline.errors import InputError
 from pipeline.folders.lock import Lock, locked
+from pipeline.folders.named import folder_named
 from pipeline.storage import Folder
 
 STAGES_FOLDER = "stages"
@@ -94,9 +95,7 @@ def claimed(out: Folder, scratch: Folder | None) -> Iterator[tuple[Folder, Lock]
 
 def _refuse_foreign(out: Folder) -> None:
     """A run replaces its outputs and prunes its stages, so those names must not be the user's own files."""
-    if out.local and os.path.exists(out.url) and not os.path.isdir(out.url):
-        raise InputError(f"--out {out.url} is a file. Name a folder.")
-    stages = (out / STAGES_FOLDER).names()
+    stages = (folder_named("--out", out) / STAGES_FOLDER).names()
     if LOCK in stages:
         return
     with suppress(InputError):

@@ -1,5 +1,6 @@
 """The inputs of interfaces.py, each made when it is first needed."""
 
+import shutil
 from functools import cached_property
 from itertools import count
 
@@ -46,6 +47,17 @@ class Inputs:
     def finished(self):
         run(self.study, out := self.fresh(), prefect=False)
         return out
+
+    def copy_of_run(self):
+        return shutil.copytree(self.finished, self.fresh())
+
+    def decisions(self):
+        """A filled sheet, with one true pair for each twenty records."""
+        truth = pd.read_parquet(self.truth).rename(columns={"rec_id": "record_id"})
+        a, b = (truth[truth["source"] == name] for name in ("census", "health"))
+        pairs = a.merge(b, on="entity", suffixes=("_a", "_b")).head(self.records // 20)
+        pairs.assign(decision="same").to_csv(path := self.fresh(".csv"), index=False)
+        return path
 
     @cached_property
     def frames(self):

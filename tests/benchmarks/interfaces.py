@@ -8,14 +8,17 @@ Growth is the large input's time over the small one's: above 10, time grows fast
 
 import argparse
 import io
+import re
+import secrets
 import sys
 import tempfile
 import time
 from contextlib import redirect_stderr
 from pathlib import Path
 
+import httpx
 from interface_inputs import FORMATS, SHAPES, Inputs
-from measure import LINKCOUNT, chosen, heading, measure, row
+from measure import LINKCOUNT, chosen, heading, measure, row, running
 
 from flows.demo import demo
 from flows.estimate import estimate
@@ -39,12 +42,26 @@ COMMANDS = {
     "demo --no-prefect": lambda i: ["demo", "--out", i.fresh(), "--records", i.records, "--no-prefect"],
     "evaluate": lambda i: ["evaluate", i.finished, i.truth],
     "review --export": lambda i: ["review", i.finished, "--export", i.fresh(".xlsx")],
+    "review --import": lambda i: ["review", i.copy_of_run(), "--import", i.decisions()],
     "explain": lambda i: ["explain", i.finished, *PAIR],
     "estimate RUN": lambda i: ["estimate", i.finished],
     "export": lambda i: ["export", i.finished, "--out", i.fresh()],
     "limits names": lambda i: ["limits", "names", i.files("csv")[0], "--fields", *NAMES],
+    "limits population": lambda i: ["limits", "population", 10_000 * i.records],
+    "simulate names": lambda i: ["simulate", "names", "--out", i.fresh(), "--replicates", 5 * i.records],
     "simulate assignment": lambda i: ["simulate", "assignment", "--out", i.fresh(), "--entities", i.records // 10],
+    "simulate gibbs": lambda i: ["simulate", "gibbs", "--out", i.fresh(), "--entities", i.records // 200],
+    "simulate population": lambda i: ["simulate", "population", "--out", i.fresh(), "--entities", i.records // 4],
 }
+FORMULAS = [
+    "derangements 1000",
+    "gaussian --separation 1 --sigma 0.3",
+    "dimensions --entities 1000000 --sigma 0.01",
+    "bayes --values 0 1 --sigma 0.3 --tau 1",
+    "likelihood --values 0 0.1 1 --labels 0 0 1 --sigma 0.3 --tau 1",
+]
+POOL = {"job_configuration": {"env": "{{ env }}"}, "variables": {"properties": {"env": {"type": "object"}}}}
+NEVER = ["--cron", "0 0 29 2 *"]
 
 
 def run_here(study, out):
@@ -100,6 +117,46 @@ def compiling(inputs):
     return f"adds {first.seconds - second.seconds:.1f} s, and {says} that it compiles", "30 s"
 
 
+def formulas():
+    seconds = [measure(LINKCOUNT, "limits", *words.split()).seconds for words in FORMULAS]
+    return f"{min(seconds):.2f} to {max(seconds):.2f} s", ""
+
+
+def whole(*arguments):
+    return f"{measure(LINKCOUNT, *arguments).seconds:.1f} s", ""
+
+
+def first_history(inputs):
+    first, second = (
+        measure(LINKCOUNT, *COMMANDS["run"](inputs), PREFECT_HOME=str(inputs.folder / "history")) for _ in range(2)
+    )
+    return f"adds {first.seconds - second.seconds:.1f} s", ""
+
+
+def until_usable(*arguments, until):
+    """The second start counts, since the first unpacks the UI."""
+    for _ in range(2):
+        with running(LINKCOUNT, *arguments, "--port=0", until=until) as (seconds, printed):
+            started = time.perf_counter()
+            httpx.get(re.search(r"http\S+", printed)[0], trust_env=False).raise_for_status()
+            seconds += time.perf_counter() - started
+    return f"{seconds:.1f} s", ""
+
+
+def deploying(inputs):
+    login = ("bench", secrets.token_hex())
+    with running(LINKCOUNT, "ui", "--port=0", until="Log in", PREFECT_SERVER_API_AUTH_STRING=":".join(login)) as (
+        _,
+        printed,
+    ):
+        api = re.search(r"http\S+", printed)[0] + "/api"
+        pool = {"name": "pool", "type": "process", "base_job_template": POOL}
+        httpx.post(f"{api}/work_pools/", json=pool, auth=login, trust_env=False).raise_for_status()
+        arguments = ["deploy", inputs.study, "--out", inputs.fresh(), *NEVER, "--pool", "pool"]
+        took = measure(LINKCOUNT, *arguments, PREFECT_API_URL=api, PREFECT_API_AUTH_STRING=":".join(login))
+    return f"{took.seconds:.1f} s", ""
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path, help="the folder that holds tools/ and data/")
@@ -122,6 +179,16 @@ def main():
             "linkcount --help": lambda: against_import(["--help"], 0.5),
             "linkcount estimate, Kosovo": lambda: against_import(["estimate", kosovo], 3),
             "first run, which compiles": lambda: compiling(tiny),
+            "first flow run, which makes the history": lambda: first_history(tiny),
+            "linkcount ui, until its page is served": lambda: until_usable("ui", until="Log in"),
+            "linkcount serve, until it is scheduled": lambda: until_usable(
+                "serve", tiny.study, "--out", tiny.fresh(), *NEVER, until="Serving"
+            ),
+            "linkcount deploy": lambda: deploying(tiny),
+            "linkcount limits, its five formulas": formulas,
+            "linkcount simulate winkler, set C": lambda: whole(
+                "simulate", "winkler", "--sets=C", "--out", tiny.fresh()
+            ),
         }
         wanted = chosen([*commands, *FUNCTIONS, *targets], options.only)
         measure(LINKCOUNT, *COMMANDS["run" if "linkcount run" in wanted else "run --no-prefect"](tiny))

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +35,14 @@ def _resident(process):
     return sizes
 
 
+def _environment(settings):
+    return (
+        {name: os.environ[name] for name in os.environ if name != "PREFECT_API_URL"}
+        | {"PREFECT_HOME": _HISTORY.name}
+        | settings
+    )
+
+
 def measure(*command, **environment):
     """Run a command to its end. If it fails, so does the benchmark."""
     command, sizes, ended = list(map(str, command)), [0], threading.Event()
@@ -48,10 +56,8 @@ def measure(*command, **environment):
             before = now
 
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    environment = os.environ | {"PREFECT_HOME": _HISTORY.name} | environment
-    environment.pop("PREFECT_API_URL", None)
     start = time.perf_counter()
-    child = psutil.Popen(command, env=environment, **pipes)
+    child = psutil.Popen(command, env=_environment(environment), **pipes)
     threading.Thread(target=watch, daemon=True).start()
     out, err = child.communicate()
     seconds = time.perf_counter() - start
@@ -59,6 +65,22 @@ def measure(*command, **environment):
     if child.returncode:
         sys.exit(f"{' '.join(command)} ended with status {child.returncode}:\n{err}")
     return Measured(seconds, max(sizes), out, err)
+
+
+@contextmanager
+def running(*command, until, **environment):
+    """Start a command that goes on. Yields the seconds until it printed `until`, and what it had printed by then."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    start, printed = time.perf_counter(), ""
+    with subprocess.Popen(list(map(str, command)), env=_environment(environment), **pipes) as child:
+        try:
+            while until not in printed:
+                printed += child.stdout.readline() or sys.exit(f"{command[1]} ended early:\n{printed}")
+            threading.Thread(target=child.stdout.read, daemon=True).start()
+            yield time.perf_counter() - start, printed
+        finally:
+            child.terminate()
+            child.wait()
 
 
 def make_lists(shared, data, records, seed, noise=1):

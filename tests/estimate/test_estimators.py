@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 from flows.estimate import estimate
 from pipeline.errors import InputError
-from pipeline.estimate.convergence import diagnose
+from pipeline.estimate.convergence import r_hat_and_effective_size
 from pipeline.estimate.estimators import MODELS, estimate_table
 from pipeline.estimate.formula import parse_formula
 from pipeline.estimate.result import NotEstimable, Options
@@ -152,10 +152,10 @@ def test_latent_class_has_no_cap(columns):
 
 def test_convergence_check():
     draws = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=(4, 20_000)))
-    r_hat, effective = diagnose(draws)
+    r_hat, effective = r_hat_and_effective_size(draws)
     assert r_hat < 1.01
     assert effective == pytest.approx(draws.size * 0.1 / 1.9, rel=0.15)
-    assert diagnose(draws + np.array([[0], [0], [0], [4]]))[0] > 1.1
+    assert r_hat_and_effective_size(draws + np.array([[0], [0], [0], [4]]))[0] > 1.1
 
 
 @pytest.mark.parametrize(

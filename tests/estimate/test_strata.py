@@ -10,7 +10,7 @@ from flows.estimate import estimate
 from pipeline.estimate import stage
 from pipeline.estimate.estimators import estimate_table
 from pipeline.estimate.result import Options
-from pipeline.estimate.total import add_up
+from pipeline.estimate.total import combine
 from pipeline.settings import Population
 from pipeline.storage import Folder
 from pipeline.work import Work
@@ -42,7 +42,7 @@ def test_the_sum_of_many_small_strata_covers(simulate, model, people, design):
     for _ in range(12):
         tables = [simulate(rng, people, **design) for _ in range(40)]
         parts = [estimate_table(table, Options(model)) for table in tables]
-        total = add_up(parts, sum(table.seen for table in tables), 0, Options())
+        total = combine(parts, sum(table.seen for table in tables), 0, Options())
         covered += total["lower"] < 40 * people < total["upper"]
     assert covered >= 11
 
