@@ -74,7 +74,8 @@ class Cluster:
         calls = [_Call(task, item) for item in items]
         step = uuid.uuid4().hex
         keys = [(f"{label}-{step}", index) for index in range(len(calls))]
-        futures = self.client.map(_perform, calls, key=keys) if calls else []
+        # Dask would pickle a pure task several times over, to name it.
+        futures = self.client.map(_perform, calls, key=keys, pure=False) if calls else []
         results: dict[Any, Result] = {}
         try:
             with display(label, len(calls)) as show:
@@ -148,7 +149,16 @@ def _embed(workers: int | None, memory: int | None, dashboard: bool) -> Iterator
         ) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
+        _send_at_once(local, client)
         yield Cluster(client, workers, task_bytes, local.dashboard_link if dashboard else None)
+
+
+def _send_at_once(local: distributed.SpecCluster, client: distributed.Client) -> None:
+    """Dask holds its messages back to send them in batches, which would add 10 ms to each of a run's many steps."""
+    scheduler = local.scheduler
+    streams = [client.scheduler_comm, *scheduler.stream_comms.values(), *scheduler.client_comms.values()]
+    for stream in [*streams, *(worker.batched_stream for worker in local.workers.values())]:
+        stream.interval = 0
 
 
 @contextmanager
