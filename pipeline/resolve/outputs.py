@@ -69,5 +69,8 @@ def links_table(bucket: Bucket, grouping: Grouping, scheme: Scheme, regions: Reg
 
 def write_parquet(folder: Folder, name: str, table: pa.Table) -> None:
     repeated = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    codecs = {name: "none" if name == "entity_id" else "snappy" for name in table.column_names}  # it is random digits
     with folder.create(name) as file:  # without Arrow's schema, the repeated labels read back as plain text
-        pq.write_table(table, file, use_dictionary=repeated, write_statistics=False, store_schema=False)
+        pq.write_table(
+            table, file, compression=codecs, use_dictionary=repeated, write_statistics=False, store_schema=False
+        )
