@@ -41,7 +41,8 @@ def check_server() -> None:
 
 
 @contextmanager
-def connected(server: Server) -> Iterator[None]:
+def connected(server: Server, retries: int = 5) -> Iterator[None]:
+    """The `retries` of a request ride out a busy database, with pauses that double from 2 s."""
     from prefect import settings
 
     # Requests to our server carry its password, so they must not go through a proxy.
@@ -55,7 +56,7 @@ def connected(server: Server) -> Iterator[None]:
         settings.PREFECT_HOME: home(),
         settings.PREFECT_LOCAL_STORAGE_PATH: home() / "storage",
         settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
-        settings.PREFECT_CLIENT_MAX_RETRIES: 2,  # rides out a busy database; a dead server will not come back
+        settings.PREFECT_CLIENT_MAX_RETRIES: retries,
         settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: False,
     }
     with settings.temporary_settings(ours):
