@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,8 @@ from pipeline.review.finished import Finished, ends_of
 from pipeline.review.values import Values, record_values
 
 _SHORTLIST = 20  # times the pairs that are wanted
+_LEAST_SHORTLIST = 1000
+_CLERICAL = pc.field("decision") == "clerical"
 _LEAST_DOUBT = 0.01  # the draws cannot show less
 _SAME_ENTITIES = 0.1  # what a pair is still worth after another between the same entities
 
@@ -34,18 +37,7 @@ class Pair:
 
 def doubtful_pairs(run: Finished, decided: list[Decision], limit: int) -> list[Pair]:
     """The pairs whose answers would put the most record pairs right, leaving out those already answered or implied."""
-    links = run.rows("links.parquet", pc.field("decision") == "clerical")
-    probability = links["probability"].to_numpy()
-    doubt = np.maximum(np.minimum(probability, 1 - probability), _LEAST_DOUBT)
-    links = links.append_column("doubt", pa.array(doubt))
-    order = [("doubt", "descending"), *((name, "ascending") for name in ("record_id_a", "record_id_b", "weight"))]
-    people, asked, shortlist = People(decided), {decision.pair for decision in decided}, []
-    for batch in links.sort_by(order).to_batches(1000):
-        for link in batch.to_pylist():
-            if frozenset(ends_of(link)) not in asked and not people.verdict(*ends_of(link)):
-                shortlist.append(link)
-        if len(shortlist) >= _SHORTLIST * limit:
-            break
+    shortlist = _most_doubtful(run, decided, max(_SHORTLIST * limit, _LEAST_SHORTLIST))
     entity = run.entities(record for link in shortlist for record in ends_of(link))
     members = run.rows("entities.parquet", pc.field("entity_id").isin(pa.array(set(entity.values()), pa.string())))
     size = Counter(members["entity_id"].to_pylist())
@@ -57,7 +49,7 @@ def doubtful_pairs(run: Finished, decided: list[Decision], limit: int) -> list[P
         earlier[frozenset((a, b))] += 1
     chosen = sorted(shortlist, key=lambda link: -link["worth"])[:limit]
     records = [record for link in chosen for record in ends_of(link)]
-    values, held = record_values(run.study, run.stages["prepare"], records), _times_held(links, records)
+    values, held = record_values(run.study, run.stages["prepare"], records), _times_held(run, records)
     return [
         Pair(
             a,
@@ -72,7 +64,26 @@ def doubtful_pairs(run: Finished, decided: list[Decision], limit: int) -> list[P
     ]
 
 
-def _times_held(links: pa.Table, records: list[Record]) -> Counter[Record]:
+def _most_doubtful(run: Finished, decided: list[Decision], size: int) -> list[dict[str, Any]]:
+    """The open links that are nearest to even odds. Only so many are held at a time."""
+    people, asked = People(decided), {decision.pair for decision in decided}
+    named = pa.array({record_id for pair in asked for _, record_id in pair}, pa.string())
+    order = [("doubt", "descending"), *((name, "ascending") for name in ("record_id_a", "record_id_b", "weight"))]
+    best: list[pa.Table] = []
+    for links in run.batches("links.parquet", _CLERICAL):
+        probability = links["probability"].to_numpy()
+        doubt = np.maximum(np.minimum(probability, 1 - probability), _LEAST_DOUBT)
+        settled = np.logical_and(*(pc.is_in(links[f"record_id_{end}"], named).to_numpy() for end in "ab"))
+        ends = map(ends_of, links.filter(settled).to_pylist())  # only those can be
+        settled[settled] = [frozenset(pair) in asked or bool(people.verdict(*pair)) for pair in ends]
+        links = links.append_column("doubt", pa.array(doubt)).filter(~settled)
+        best = [pa.concat_tables([*best, links]).sort_by(order).slice(0, size)]
+    return [link for links in best for link in links.to_pylist()]
+
+
+def _times_held(run: Finished, records: list[Record]) -> Counter[Record]:
     ids = pa.array([record_id for _, record_id in records], pa.string())
-    near = links.filter(pc.field("record_id_a").isin(ids) | pc.field("record_id_b").isin(ids))
+    near = run.rows(
+        "links.parquet", _CLERICAL & (pc.field("record_id_a").isin(ids) | pc.field("record_id_b").isin(ids))
+    )
     return Counter(record for link in near.to_pylist() for record in ends_of(link))

@@ -1,12 +1,12 @@
 """A finished run, opened to look at some of its pairs."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+import pyarrow.dataset as ds
 
 from pipeline.folders.run_folder import stage_folders
 from pipeline.review.decisions import Record
@@ -28,8 +28,15 @@ class Finished:
         return Finished(folder, stage_folders(folder), load_study(f"{folder.url}/study.toml"))
 
     def rows(self, output: str, where: pc.Expression) -> pa.Table:
+        return self._open(output).to_table(filter=where)
+
+    def batches(self, output: str, where: pc.Expression) -> Iterator[pa.Table]:
+        batches = self._open(output).to_batches(filter=where, batch_readahead=2, fragment_readahead=1)
+        return (pa.table(batch) for batch in batches if len(batch))
+
+    def _open(self, output: str) -> ds.Dataset:
         files, path = self.folder.locate(output)
-        return pq.read_table(path, filesystem=files, filters=where, partitioning=None)
+        return ds.dataset(path, filesystem=files)
 
     def entities(self, records: Iterable[Record]) -> dict[Record, str]:
         """The entity of each of these records, and of any that has the same id on another list."""

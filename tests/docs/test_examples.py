@@ -44,9 +44,27 @@ def test_examples_run(page, tmp_path):
             assert result.returncode == 0, f"{text}\n{result.stdout}\n{result.stderr}"
 
 
+def sections(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_table_of_the_papers_names_files_that_exist():
+    rows = [line.split("|") for line in (ROOT / "docs/papers.md").read_text().splitlines() if line.startswith("| §")]
+    named = [
+        ROOT / top / name
+        for row in rows
+        for top, cell in (("pipeline", row[3]), ("tests", row[4]))
+        for name in re.findall("`(.+?)`", cell)
+    ]
+    assert len(named) > 30
+    assert [path for path in named if not path.exists()] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=page_name)
-def test_links_lead_to_files(page):
+def test_links_lead_to_files_and_sections(page):
     inline = [child for token in MarkdownIt().parse(page.read_text()) for child in token.children or []]
     targets = [token.attrs.get("href") or token.attrs.get("src") for token in inline]
-    paths = [target.partition("#")[0] for target in targets if target and "://" not in target]
-    assert [path for path in paths if not (page.parent / path).exists()] == []
+    places = [target.partition("#")[::2] for target in targets if target and "://" not in target]
+    assert [path for path, _ in places if not (page.parent / path).exists()] == []
+    assert [(path, part) for path, part in places if part and part not in sections(page.parent / (path or page))] == []
