@@ -63,7 +63,7 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
             check_server()
         stack.enter_context(off_the_console("prefect.flow_runs"))
         try:
-            state = flow(job.out.url, return_state=True)
+            state: Any = flow(job.out.url, return_state=True)
         except httpx.HTTPError:
             if outcome.keys().isdisjoint({"summary", "error"}):
                 raise

@@ -41,9 +41,8 @@ def average(tables: Sequence[Table], options: Options) -> list[Estimate]:
             results.update(zip(group, _average_alike([pooled[at] for at in group], options), strict=True))
     for at, table in enumerate(tables):
         if len(table.lists) > MOST_LISTS:
-            results[at].notes.insert(
-                0, f"The smallest of the {len(table.lists)} lists were pooled, to leave {MOST_LISTS}."
-            )
+            note = f"The smallest of the {len(table.lists)} lists were pooled, to leave {MOST_LISTS}."
+            results[at].notes.insert(0, note)
     return [results[at] for at in range(len(tables))]
 
 
@@ -63,14 +62,18 @@ def _average_alike(tables: list[Table], options: Options) -> Iterator[Estimate]:
     model_share = between / (between + np.vecdot(weight, spread**2))
     influence = np.einsum("tm,tmc->tc", weight, fits.covariance[..., 0]) @ models.design.T
     shifts = np.einsum("tdc,tc->td", deviations, 1 + missed[:, None] * influence)
-    bias = missed * np.vecdot(weight, small_sample_bias(models.design, fits.fitted, fits.covariance))
+    kept, biases = weight > 0, np.zeros_like(weight)
+    biases[kept] = small_sample_bias(models.design, fits.fitted[kept], fits.covariance[kept])
+    bias = missed * np.vecdot(weight, biases)
     seen = counts.sum(axis=1)
     sizes = seen[:, None, None] + np.exp(centre[..., None] + spread[..., None] * [0, -options.z, options.z])
     for at, table in enumerate(tables):
         misfit = f"No model fits the table well, so the sampling variance was multiplied by {dispersion[at]:.1f}."
         yield Estimate(
             "average",
-            *(float(seen[at] + unseen[at]) for unseen in (missed, lower, upper)),  # type: ignore[misc]
+            estimate=float(seen[at] + missed[at]),
+            lower=float(seen[at] + lower[at]),
+            upper=float(seen[at] + upper[at]),
             shifts=shifts[at],
             assumption=ASSUMPTION,
             model_share=float(model_share[at]),
