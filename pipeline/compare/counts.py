@@ -1,6 +1,6 @@
 """Sparse counts of agreement patterns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -80,7 +80,9 @@ class Counts:
         order = np.argsort(self.patterns[:, 0] if strata is None else strata, kind="stable")
         reached = np.floor(chance[order].cumsum() + np.random.default_rng(seed).random())
         kept = order[np.diff(reached, prepend=0) > 0]
-        return replace(self[kept], pairs=self.pairs[kept] / chance[kept])
+        chance, seen = chance[kept], self.seen[kept]
+        # A row that was itself sampled is hardly more certain than one pair.
+        return Counts(self.patterns[kept], self.pairs[kept] / chance, seen / (seen * (1 - chance) + chance))
 
     def to_table(self) -> pa.Table:
         return pa.table({"pattern": patterns_to_arrow(self.patterns), "pairs": self.pairs, "seen": self.seen})

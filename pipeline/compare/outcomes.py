@@ -23,7 +23,7 @@ FIRST_SYLLABLE = 0x2E80  # from this code point on, one character is a whole nam
 
 # How much an outcome says, coarsely. Dependence between fields is judged on these grades.
 BLANK, UNLIKE, ALIKE, EQUAL = range(4)
-GRADES = 4
+GRADES, STEPS = 4, 5  # see `Comparison.steps`
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ _NAME = [
 _GIVEN_NAME = [
     *_NAME,
     Outcome(NICKNAME, "nickname", ALIKE, 0.012, 3e-4, often_keeps=("initial",)),
-    Outcome(SWAPPED, "swapped with family name", ALIKE, 0.003, 1e-6),
+    Outcome(SWAPPED, "swapped with family name", ALIKE, 0.003, 5e-5),
 ]
 _CODE = [
     Outcome(ONE_EDIT, "one edit apart", ALIKE, 0.04, 3e-3),

@@ -11,7 +11,7 @@ from pipeline.compare.bits_kernel import U
 from pipeline.compare.row_kernel import ALIAS, CONTENT, FACTS, IDENTITY, Records
 from pipeline.compare.scheme import Plan
 from pipeline.compare.sieve_kernel import byte, may_resemble, slack
-from pipeline.compare.value_kernel import are_swapped, compare_closely
+from pipeline.compare.value_kernel import compare_closely, compare_crossed
 from pipeline.jit import inline, inner
 
 # The rows of a batch, which needs one column more than it has pairs. The caller fills the first two.
@@ -41,6 +41,11 @@ def _sieve(comparator: int, cells: np.ndarray, plan: Plan, f: np.uint64, batch: 
 @inline
 def _level(cells: np.ndarray, plan: Plan, f: np.uint64, a: np.uint64, b: np.uint64, outcome: int) -> int:
     return plan.level_of[f, U(outcome), max(cells[f, FACTS, a] & U(0xFF), cells[f, FACTS, b] & U(0xFF))]
+
+
+@inline
+def _is_crossed(cells: np.ndarray, given: np.uint64, family: np.uint64, a: np.uint64, b: np.uint64) -> bool:
+    return (cells[given, IDENTITY, a] == cells[family, IDENTITY, b]) & (cells[given, IDENTITY, a] != 0)
 
 
 @inner
@@ -76,6 +81,13 @@ def compare_pairs(records: Records, plan: Plan, batch: np.ndarray, count: int, p
     given, family = U(plan.swap[0]), U(plan.swap[1])
     for k in range(U(count if plan.swap[0] >= 0 else 0)):
         a, b = U(batch[FIRST, k]), U(batch[SECOND, k])
-        if are_swapped(records, given, family, a, b) or are_swapped(records, given, family, b, a):
-            patterns[k, given + U(1)] = _level(cells, plan, given, a, b, o.SWAPPED)
-            patterns[k, family + U(1)] = 0  # the swap is one piece of evidence, not two
+        if not _is_crossed(cells, given, family, a, b):
+            a, b = b, a
+        if _is_crossed(cells, given, family, a, b):
+            rest = compare_crossed(records, given, family, a, b)
+            in_order = (
+                plan.is_alike[given, patterns[k, given + U(1)]] | plan.is_alike[family, patterns[k, family + U(1)]]
+            )
+            if not in_order:
+                patterns[k, given + U(1)] = _level(cells, plan, given, a, b, o.SWAPPED)
+                patterns[k, family + U(1)] = _level(cells, plan, family, a, b, rest)

@@ -38,6 +38,26 @@ class Comparison(BaseModel):
     def grades(self) -> np.ndarray:
         return np.array([level.grade for level in self.levels])
 
+    @property
+    def steps(self) -> np.ndarray:
+        """The grades, with a step between unlike and alike for dates, numbers and codes that are fairly near."""
+        is_near = [level.grade == o.UNLIKE and level.outcomes != [o.DIFFERENT] for level in self.levels]
+        return self.grades + ((self.grades > o.UNLIKE) | np.array(is_near) & (self.comparator != o.NAME))
+
+    @property
+    def chance(self) -> float:
+        """How often strangers have the same value."""
+        return sum(level.u for level in self.levels if level.grade == o.EQUAL)
+
+    def guess_m(self, error_scale: float = 1.0) -> np.ndarray:
+        """A first guess at the matches' share of each level but "missing"."""
+        guess = np.array([level.m * (1 if level.grade == o.EQUAL else error_scale) for level in self.levels[1:]])
+        return guess / guess.sum()
+
+    def guess_u(self) -> np.ndarray:
+        guess = np.array([level.u for level in self.levels[1:]])
+        return guess / guess.sum()
+
 
 class Plan(NamedTuple):
     """The scheme as the kernels take it; each array has a row for each field."""
@@ -46,6 +66,7 @@ class Plan(NamedTuple):
     note_bytes: np.ndarray  # how many bytes of notes precede a value in a packed row
     bounds: np.ndarray  # three Jaro-Winkler bounds, then the step
     level_of: np.ndarray  # [field, outcome, band]
+    is_alike: np.ndarray  # [field, level]
     swap: np.ndarray  # the given and the family name, or -1
     list_pair: np.ndarray  # [list, list]
     nicknames: np.ndarray  # see `aliases.nickname_pairs`
@@ -98,7 +119,9 @@ class Scheme(BaseModel):
         from pipeline.compare.aliases import nickname_pairs
 
         level_of = np.ones((len(self.comparisons), o.OUTCOMES, o.BANDS), np.uint8)
+        is_alike = np.zeros((len(self.comparisons), 256), bool)
         for f, comparison in enumerate(self.comparisons):
+            is_alike[f, : len(comparison.levels)] = comparison.grades >= o.ALIKE
             for index, level in enumerate(comparison.levels):
                 level_of[f][np.ix_(level.outcomes, level.bands)] = index
             if comparison.comparator == o.NAME:
@@ -117,6 +140,7 @@ class Scheme(BaseModel):
             ),
             bounds=np.array([[*c.bounds, c.step] for c in self.comparisons]),
             level_of=level_of,
+            is_alike=is_alike,
             swap=np.array(swap),
             list_pair=np.maximum(list_pair, list_pair.T),
             nicknames=nickname_pairs(),

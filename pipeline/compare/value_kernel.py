@@ -10,7 +10,7 @@ from pipeline.compare.sieve_kernel import LONG_CODE, byte, may_exceed, most_in_c
 from pipeline.compare.text_kernel import common_start, compare_words, jaro_winkler, one_edit_apart
 from pipeline.jit import inline, inner
 
-_LIKE_CODE = 0.85
+_LIKE_CODE, _LIKE_CROSSED = 0.85, 0.8
 _DAYS_BEFORE = (0, 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334)
 
 
@@ -113,18 +113,11 @@ def compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b:
 
 
 @inline
-def are_swapped(records: Records, given: np.uint64, family: np.uint64, a: np.uint64, b: np.uint64) -> bool:
-    """Whether a's given name is b's family name, and their other two names are close or one is missing."""
-    cells = records.cells
-    if cells[given, IDENTITY, a] != cells[family, IDENTITY, b] or cells[given, IDENTITY, a] == 0:
-        return False
-    length_a, length_b = byte(cells[family, FACTS, a], 3), byte(cells[given, FACTS, b], 3)
-    if (
-        cells[given, IDENTITY, a] == cells[given, IDENTITY, b]
-        or cells[given, IDENTITY, a] == cells[family, IDENTITY, a]
-    ):
-        return False
+def compare_crossed(records: Records, given: np.uint64, family: np.uint64, a: np.uint64, b: np.uint64) -> int:
+    """Where a's given name is b's family name: the outcome for their other two names."""
+    length_a, length_b = byte(records.cells[family, FACTS, a], 3), byte(records.cells[given, FACTS, b], 3)
     if length_a == 0 or length_b == 0:
-        return True
+        return o.MISSING
     at_a, at_b = np.int64(records.start[family, a]), np.int64(records.start[given, b])
-    return jaro_winkler(records.text, at_a, length_a, at_b, length_b, records.positions) > 0.8
+    is_close = jaro_winkler(records.text, at_a, length_a, at_b, length_b, records.positions) > _LIKE_CROSSED
+    return o.VERY_CLOSE if is_close else o.DIFFERENT

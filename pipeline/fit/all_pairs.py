@@ -9,8 +9,8 @@ from pipeline.compare.scheme import Scheme
 from pipeline.compare.stage import Compared, read_counts
 from pipeline.fit import em
 from pipeline.fit.labels import Labels
-from pipeline.fit.maximise import Sums, maximise
 from pipeline.fit.model import Model
+from pipeline.fit.sums import Sums
 from pipeline.pilot.sample import SAMPLE
 from pipeline.pilot.stage import Pilot
 from pipeline.storage import Folder
@@ -19,11 +19,10 @@ from pipeline.work import Work
 _COUNTED_ROWS, _SAMPLED_ROWS = 28_000, 10_000  # the rounds run on this many rows, whatever the input's size
 _SHOWN_BY_SAMPLE = 5 * SAMPLE
 _ROUNDS = 60
-_LAST_DRAWS = 50_000
 
 
 def fit_all_pairs(work: Work, rules: list[Rule], labels: Labels | None = None) -> em.Fit:
-    """Settle on a bounded stand-in for the counts, then make a last round over all of them."""
+    """The rounds run on a bounded stand-in for the counts, which one pass over all of them corrects."""
     folder, pilot = work.stages["compare"], Pilot.read(work.stages["pilot"])
     scheme, partitions = pilot.model.structure.scheme, Compared.read(folder).partitions
     thin = partial(_thin, folder, pilot.model, rules, _COUNTED_ROWS // partitions + 1, work.seed)
@@ -37,13 +36,12 @@ def fit_all_pairs(work: Work, rules: list[Rule], labels: Labels | None = None) -
     # A sample that holds much of the input also shows the matches that the rules lose.
     counted = [*rules, *pilot.well_sampled]
     visible = em.Visible(matches=counted if sum(scheme.records) <= _SHOWN_BY_SAMPLE else rules, relatives=counted)
-    fit = em.fit(pilot.model, counts, visible, work.seed, _ROUNDS, (0, 6), labels)
-    model = fit.model
-    sums = work.map(partial(_expect_partition, folder, model, rules, visible), range(partitions), "last round")
-    drawer = em.Drawer.of(model, counts, em.rare_classes(model.structure, _LAST_DRAWS), work.seed)
-    sums += [_expect(model, sampled, visible), em.hidden_sums(model, drawer, visible, model)]
-    total = labels.correct(reduce(add, sums), model, model) if labels else reduce(add, sums)
-    return em.Fit(maximise(model.structure, total), fit.history)
+
+    def expect_all(model: Model) -> Sums:
+        sums = work.map(partial(_expect_partition, folder, model, rules, visible), range(partitions), "weigh all")
+        return reduce(add, sums, _expect(model, sampled, visible))
+
+    return em.fit(pilot.model, counts, visible, work.seed, _ROUNDS, (0, 6), labels, expect_all)
 
 
 def _counted(folder: Folder, scheme: Scheme, rules: list[Rule], partition: int) -> Counts:

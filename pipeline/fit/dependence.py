@@ -6,31 +6,30 @@ import numpy as np
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.counts import Counts
+from pipeline.fit.classes import likeness, personal_field
 from pipeline.fit.model import MATCH, Model, Parents, Structure
-from pipeline.fit.shrink import believe
-from pipeline.fit.starts import personal_field, related_classes
 
 _LEAST_AMONG_OTHERS, _LEAST_AMONG_MATCHES = 0.0001, 0.03  # shares of a field's entropy that another must explain
-_CAUTION = 8  # among so many pairs of fields, some always seem dependent by luck
+_CLEAR = 60  # a chi-squared; among so many pairs of fields, some always seem dependent by luck
 _COMMON = 0.01  # strangers agree at least this often on a field that may depend on the personal one
 
 
-def _dependence(grades: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _dependence(steps: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For every two fields: mutual information over the lesser entropy, and the excess of pairs that agree on both."""
-    fields = grades.shape[1]
-    marks = (grades[:, :, None] == np.arange(1, o.GRADES)).reshape(len(grades), 3 * fields).astype(float)
+    fields, size = steps.shape[1], o.STEPS - 1
+    marks = (steps[:, :, None] == np.arange(1, o.STEPS)).reshape(len(steps), size * fields).astype(float)
     observed, variance = (
-        ((marks.T * weight) @ marks).reshape(fields, 3, fields, 3).transpose(0, 2, 1, 3)
+        ((marks.T * weight) @ marks).reshape(fields, size, fields, size).transpose(0, 2, 1, 3)
         for weight in (mass, mass * unit)
     )
     total = observed.sum(axis=(2, 3), keepdims=True) + 1e-9
     rows, columns = observed.sum(axis=3, keepdims=True) + 1e-12, observed.sum(axis=2, keepdims=True) + 1e-12
     expected = rows * columns / total
-    variance = variance * _CAUTION
-    joint = believe(observed, variance, expected, variance.sum(axis=(2, 3), keepdims=True) / total) + 1e-300
-    information = (joint * np.log(joint / expected) - joint + expected).sum(axis=(2, 3))
+    gap, unit = observed - expected, variance.sum(axis=(2, 3), keepdims=True) / total
+    is_clear = (gap**2 / (variance + np.maximum(-gap, 0) * unit + 1e-9)).sum(axis=(2, 3)) > _CLEAR
+    information = (observed * np.log(observed / expected + 1e-300)).sum(axis=(2, 3)) * is_clear
     entropy = -(rows * np.log(rows / total)).sum(axis=(2, 3))
-    return information / (np.minimum(entropy, entropy.T) + 1), np.abs(joint - expected)[:, :, 1:, 1:].sum(axis=(2, 3))
+    return information / (np.minimum(entropy, entropy.T) + 1), np.abs(gap)[:, :, 1:, 1:].sum(axis=(2, 3))
 
 
 def _choose_parents(others: np.ndarray, matches: np.ndarray, root: int) -> tuple[Parents, Parents]:
@@ -53,15 +52,14 @@ def _choose_parents(others: np.ndarray, matches: np.ndarray, root: int) -> tuple
 def find_dependence(model: Model, counts: Counts, mass: np.ndarray) -> Structure:
     """`mass[row, class]` is how many pairs of each row of `counts` are taken to be of each class."""
     structure, scheme = model.structure, model.structure.scheme
-    grades = np.column_stack([c.grades[counts.patterns[:, 1 + f]] for f, c in enumerate(scheme.comparisons)])
+    steps = np.column_stack([c.steps[counts.patterns[:, 1 + f]] for f, c in enumerate(scheme.comparisons)])
     personal, unit = personal_field(scheme), counts.pairs / counts.seen
-    plain = [0, *(c for c, kin in enumerate(related_classes(scheme), 1) if not kin.is_rare)]
-    others, excess = _dependence(grades, mass[:, plain].sum(axis=1), unit)
+    others, excess = _dependence(steps, mass[:, likeness(structure) <= 1].sum(axis=1), unit)
     # Dependence that involves fewer pairs than there are records could be the matches themselves.
     others *= (others > _LEAST_AMONG_OTHERS) & (excess > sum(scheme.records))
-    telling = [sum(level.u for level in c.levels if level.grade == o.EQUAL) < _COMMON for c in scheme.comparisons]
+    telling = [c.chance < _COMMON for c in scheme.comparisons]
     others[personal, telling] = others[telling, personal] = 0
-    matches, _ = _dependence(grades, mass[:, structure.side(MATCH)].sum(axis=1), unit)
+    matches, _ = _dependence(steps, mass[:, structure.side(MATCH)].sum(axis=1), unit)
     matches *= matches > _LEAST_AMONG_MATCHES
     matches[personal] = matches[:, personal] = 0  # or matches could learn to look like relatives
     for strength in (others, matches):

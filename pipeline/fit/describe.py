@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pipeline.compare import outcomes as o
+from pipeline.fit.classes import personal_field
 from pipeline.fit.em import Fit
 from pipeline.fit.model import MATCH, NON_MATCH, Model
 from pipeline.fit.regions import Regions, error_curves
-from pipeline.fit.starts import personal_field
 from pipeline.fit.tails import ODDS, Tails
 
 BITS = 1 / np.log(2)  # weights are shown in bits

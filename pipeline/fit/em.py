@@ -7,6 +7,7 @@ for truncated data, and it also says how many matches blocking lost.
 """
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,19 +15,23 @@ import numpy as np
 from pipeline.block.rules import Rule, offered
 from pipeline.compare.counts import Counts
 from pipeline.compare.scheme import Scheme
+from pipeline.fit.classes import likeness, personal_field
 from pipeline.fit.dependence import find_dependence
 from pipeline.fit.labels import Labels
-from pipeline.fit.maximise import Sums, maximise
+from pipeline.fit.maximise import maximise
 from pipeline.fit.model import MATCH, Model, Structure
-from pipeline.fit.starts import personal_field, related_classes
+from pipeline.fit.sums import Anchor, Sums
 
-_FAINT, _CLEAR = 0.35, 0.75  # a class comes into sight in a pattern as its probability there rises between these
+_FAINT, _CLEAR = 0.15, 0.6  # a class comes into sight in a pattern as its probability there rises between these
 _TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
-_ROW_SHARES = np.array([0.3, 0.15, 0.55])  # for all pairs; for relatives and closer; for look-alikes and matches
+_ROW_SHARES = np.array([0.2, 0.15, 0.5])  # for all pairs; for relatives and closer; for look-alikes and matches
+_HEAVY = 0.15  # and for the rows that stand for most pairs
 _MOMENTUM, _HASTY = 0.8, 24  # for so many rounds; after them it would only magnify the jitter of the draws
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
 _LEAST_ROUNDS = 26  # look-alikes take this long to part from the matches, while moving few pairs
-_SETTLED = 0.025  # the share of the doubtful matches that may still change hands in a round
+_SETTLED = 0.008  # the share of the doubtful matches that may still come or go in a round
+_ONE_WAY = 0.2  # moves that cancel out count this much; the non-match classes go on trading pairs for long
+_ANCHOR_AT = 9
 _SPAN = 6  # rounds over which that is measured, since the draws make single rounds jitter
 
 
@@ -39,11 +44,6 @@ class Visible:
 
     def mark(self, patterns: np.ndarray, scheme: Scheme) -> np.ndarray:
         return np.array([offered(patterns, rules, scheme) for rules in (self.relatives, self.matches)])
-
-
-def likeness(structure: Structure) -> np.ndarray:
-    """For each class: 0 for random pairs, 1 for relatives, 2 for look-alikes and 3 for matches."""
-    return np.array([0, *(1 + kin.is_rare for kin in related_classes(structure.scheme)), 3, 3])
 
 
 def seen_share(structure: Structure, posterior: np.ndarray, marks: np.ndarray) -> np.ndarray:
@@ -160,7 +160,8 @@ def thin_sample(sample: Counts, model: Model, rows: int, seed: int) -> Counts:
     sorts[:, 2] **= 0.5  # the doubtful matches are those that move the fit
     personal = sample.patterns[:, 1 + personal_field(model.structure.scheme)]
     strata = (posterior.argmax(axis=1) << 12 | sample.patterns[:, 0].astype(int) << 6 | personal).astype(np.uint16)
-    return sample.thinned(rows, seed, sorts @ (_ROW_SHARES / (sample.seen @ sorts + 1)), strata)
+    favour = sorts @ (_ROW_SHARES / (sample.seen @ sorts + 1))
+    return sample.thinned(rows, seed, favour + _HEAVY * sample.pairs / sample.seen / (sample.pairs.sum() + 1), strata)
 
 
 def blank_model(structure: Structure, like: Model) -> Model:
@@ -186,23 +187,31 @@ def fit(
     rounds: int,
     restructure_at: tuple[int, ...],
     labels: Labels | None = None,
+    expect_all: Callable[[Model], Sums] | None = None,
 ) -> Fit:
-    """Run up to `rounds` rounds, looking anew for dependence between fields in those of `restructure_at`."""
+    """Run up to `rounds` rounds, looking anew for dependence between fields in those of `restructure_at`.
+
+    If `counts` only stand in for a larger table, `expect_all` is the E step over that, and is called once.
+    """
     structure, history = model.structure, []
     drawer = Drawer.of(model, counts, rare_classes(structure, 6000), seed)
     marks, unit = visible.mark(counts.patterns, structure.scheme), counts.pairs / counts.seen
     momentum = _MOMENTUM * (likeness(structure) > 1)
-    earlier, last = deque([np.zeros(len(counts))], _SPAN), None
+    earlier, last, anchor = deque([np.zeros(len(counts))], _SPAN), None, None
     for number in range(rounds):
         mass = seen_mass(model, counts, marks)
         layout = _restructured(model, counts, mass, drawer, visible) if number in restructure_at else model
-        sums = Sums.of(layout, counts.patterns, mass, unit) + hidden_sums(model, drawer, visible, layout)
+        seen = Sums.of(layout, counts.patterns, mass, unit)
+        if expect_all and number == _ANCHOR_AT:
+            anchor, last = Anchor(expect_all(model), seen), None
+        sums = (anchor.correct(seen) if anchor else seen) + hidden_sums(model, drawer, visible, layout)
         sums = labels.correct(sums, model, layout) if labels else sums
         ahead = sums.beyond(last, momentum) if last and number < _HASTY and number not in restructure_at else sums
         model, last = maximise(layout.structure, ahead), sums
         matches = mass[:, structure.side(MATCH)].sum(axis=1)
         doubt = matches @ (1 - matches / counts.pairs) + _SURE_SHARE * matches.sum()
-        history.append(float(np.abs(matches - earlier[0]).sum() / len(earlier) / (doubt + 30)))
+        moved = (matches - earlier[0]) / len(earlier) / (doubt + 30)
+        history.append(float(max(np.abs(moved).sum() * _ONE_WAY, abs(moved.sum()))))
         earlier.append(matches)
         if number + 1 >= _LEAST_ROUNDS and history[-1] < _SETTLED:
             break

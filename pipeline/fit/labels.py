@@ -4,8 +4,8 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from pipeline.fit.maximise import Sums
 from pipeline.fit.model import Model
+from pipeline.fit.sums import Sums
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,14 @@
 """The M step: a model from the expected counts of its cells."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.scheme import Comparison
-from pipeline.fit import model_kernel
+from pipeline.fit.classes import TWINS, hold_to_meaning, likeness, personal_field, related_classes
 from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
-from pipeline.fit.shrink import believe, toward
-from pipeline.fit.starts import first_guess, guesses, personal_field, related_classes
+from pipeline.fit.shrink import believe, cap, toward
+from pipeline.fit.starts import guesses
+from pipeline.fit.sums import Sums
 
 _MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field, or on a family name
 _LEAST_UNLIKE = 0.4  # of the guess; or relatives would take all such matches for good
@@ -17,38 +16,9 @@ _GROSS = 0.12  # for each slight mistake
 _MOST_CARELESS = 10.0  # times the odds of a mistake
 _MISSPELT, _MANY_MATCHES = 0.3, 100  # the first is a share of the likelihood ratio of equal names
 _PRIOR_MATCHES = 5.0
-_OTHER_SEX = 0.8  # times as often as strangers, at least
-_DEFINING = 0.7  # a class is defined by the fields that it is first taken to share this often
-_MOST_UNSHARED = 0.5
-_LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
-_SAME_GIVEN_NAME = 0.01  # how often, at most, relatives share a whole name
+_MOST_TWINS = 0.25
 _BETWEEN = 0.15
 _CLOSENESS = 1.5  # relatives are at most this much commoner between two lists than within them
-
-
-@dataclass(frozen=True)
-class Sums:
-    """The sufficient statistics; see `model_kernel.tally`. They add up over partitions."""
-
-    by_cell: np.ndarray
-    by_group: np.ndarray
-    totals: np.ndarray
-
-    @staticmethod
-    def of(model: Model, patterns: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> "Sums":
-        return Sums(*model_kernel.tally(model.weights, patterns, mass, unit))
-
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(self.by_cell + other.by_cell, self.by_group + other.by_group, self.totals + other.totals)
-
-    def beyond(self, last: "Sums", momentum: np.ndarray) -> "Sums":
-        """Go on in the direction from the last round's sums: EM alone crawls where two classes look alike."""
-
-        def growth(now: np.ndarray, before: np.ndarray) -> np.ndarray:
-            return np.clip((now + 0.1) / (before + 0.1), 0.7, 1.4) ** momentum
-
-        by_cell = self.by_cell * growth(self.by_cell[..., 0], last.by_cell[..., 0])[..., None]
-        return Sums(by_cell, self.by_group, self.totals * growth(self.totals, last.totals))
 
 
 def _marginal(comparison: Comparison, sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
@@ -60,16 +30,19 @@ def _marginal(comparison: Comparison, sums: np.ndarray, guess: np.ndarray) -> np
     return toward(sums, guess * (member.T @ (learnt / coarse)))
 
 
-def _conditional(sums: np.ndarray, marginal: np.ndarray, parent: Comparison | None) -> np.ndarray:
+def _conditional(sums: np.ndarray, marginal: np.ndarray, parent: Comparison | None, side: int) -> np.ndarray:
     """Learn what the parents' grades change, and then what the first parent's exact level does."""
     if parent is None:
         return marginal[None, None]
-    member = (np.arange(o.GRADES)[:, None] == parent.grades).astype(float)
-    by_grades = np.tensordot(member, sums, 1)
-    p = toward(by_grades.sum(axis=1, keepdims=True), marginal)
+    by_steps = np.tensordot((np.arange(o.STEPS)[:, None] == parent.steps).astype(float), sums, 1)
+    pooled = by_steps.sum(axis=1, keepdims=True)
+    p = toward(pooled, marginal)
+    if side == NON_MATCH:  # strangers seldom agree closely, but what holds for those who nearly do holds for them
+        for step in range(o.STEPS - 2, o.STEPS):
+            p[step] = toward(pooled[step], p[step - 1])
     if sums.shape[1] > 1:
-        p = toward(by_grades, p)
-    return toward(sums, p[parent.grades])
+        p = toward(by_steps, p)
+    return toward(sums, p[parent.steps])
 
 
 def _tilt(sums: np.ndarray, p: np.ndarray) -> np.ndarray:
@@ -96,6 +69,9 @@ def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     relatives = np.minimum(kin.sum(axis=1) + 0.1, _CLOSENESS * np.sqrt(within[first] * within[second]) * everyone)
     # Within a list few matches hide the look-alikes, so those pairs show the mix soonest.
     mix = np.where(first == second, 1, _BETWEEN) @ kin + 0.01
+    # Twins are rare among relatives. Where there are no others, such pairs are matches with a wrong given name.
+    is_twin = np.array(structure.classes[1:first_match]) == TWINS
+    mix[is_twin] = np.minimum(mix[is_twin], _MOST_TWINS * mix[likeness(structure)[1:first_match] == 1].sum())
     kin = np.outer(relatives, mix / mix.sum())
     careless = min((matches[:, 1].sum() + 2) / (matches.sum() + 10), 0.5)
     matches = np.outer((matches.sum(axis=1) + 0.01) * scheme.can_match, [1 - careless, careless])
@@ -103,53 +79,20 @@ def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     return np.column_stack([random, kin, matches])
 
 
-def _cap(p: np.ndarray, levels: np.ndarray, most: float) -> None:
-    """Hold the total of some levels of `p[..., level]` to a share; the others take up the rest."""
-    share = p[..., levels].sum(axis=-1, keepdims=True)
-    capped = np.minimum(share, most)
-    p[..., levels] *= capped / np.maximum(share, 1e-300)
-    p[..., ~levels] *= (1 - capped) / p[..., ~levels].sum(axis=-1, keepdims=True)
-
-
 def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray) -> np.ndarray:
     """[context, context, level, class] for the random pairs and the relatives. `m` is the matches' table."""
     scheme, related = structure.scheme, related_classes(structure.scheme)
     comparison, overall = scheme.comparisons[f], sums.sum(axis=(0, 1))
-    u = _marginal(comparison, overall[:, :1], first_guess(comparison, NON_MATCH)[:, None])
+    u = _marginal(comparison, overall[:, :1], comparison.guess_u()[:, None])
     kin = _marginal(comparison, overall[:, 1:], guesses(scheme, related, f, u[:, 0])[:, 1 : structure.first_match])
-    p = _conditional(sums, np.hstack([u, kin]), structure.parent(NON_MATCH, f))
-    telling, most = comparison.grades[1:] >= o.ALIKE, u[:, 0]
-    by_chance = telling
-    if comparison.kind in ("date", "number"):
-        by_chance = np.arange(len(most)) > 0  # all but "different"
-    if comparison.kind == "name":
-        most = np.maximum(most, _SAME_GIVEN_NAME * first_guess(comparison, MATCH))
-    # Sex follows the given name, so relatives with names of their own must often differ on it too.
-    personal = personal_field(scheme)
-    is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and most[telling].sum() > 0.4
-    if is_sex:
-        most = most * (1 - _OTHER_SEX * most[~telling].sum()) / most[telling].sum()
-    for c, kin_class in enumerate(related, 1):
-        if f in kin_class.by_chance or (is_sex and personal in kin_class.by_chance):
-            is_local = (
-                comparison.kind == "given_name" and "family_name" not in kin_class.shares and most[telling].sum() < 0.2
-            )
-            p[:, :, by_chance, c] = np.minimum(
-                p[:, :, by_chance, c], most[by_chance] * (_LOCAL_NAMES if is_local else 1)
-            )
-            spare = np.maximum(1 - p[:, :, by_chance, c].sum(axis=2, keepdims=True), 1e-6)
-            p[:, :, ~by_chance, c] *= spare / p[:, :, ~by_chance, c].sum(axis=2, keepdims=True)
-        elif kin_class.shares.get(comparison.kind, 0) >= _DEFINING and kin_class.is_rare:
-            p[..., c] = m  # two people with one true value differ on it just as one person's records do
-        elif kin_class.shares.get(comparison.kind, 0) >= _DEFINING:
-            # A class must keep sharing what defines it, or it would leave its post to model some larger group.
-            _cap(p[..., c], ~telling, _MOST_UNSHARED)
+    p = _conditional(sums, np.hstack([u, kin]), structure.parent(NON_MATCH, f), NON_MATCH)
+    hold_to_meaning(structure, f, p, u[:, 0], m)
     return p
 
 
 def _guess_mistakes(comparison: Comparison, counts: np.ndarray) -> np.ndarray:
     """Gross mistakes in names and dates are often out of sight, but they go with the slight ones, which can be seen."""
-    guess, grades = first_guess(comparison, MATCH), comparison.grades[1:]
+    guess, grades = comparison.guess_m(), comparison.grades[1:]
     if comparison.comparator in (o.NAME, o.DATE):
         slight = (counts[grades == o.ALIKE].sum() + 20 * guess[grades == o.ALIKE].sum()) / (counts.sum() + 20)
         guess[grades == o.UNLIKE] *= _GROSS * slight / guess[grades == o.UNLIKE].sum()
@@ -167,9 +110,9 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     guess = _guess_mistakes(comparison, overall[:, 0, 0])
     marginal = _marginal(comparison, overall, guess[:, None])
     if f == personal_field(structure.scheme) or comparison.kind == "family_name":
-        _cap(marginal[:, 0], grades < o.ALIKE, _MOST_UNLIKE)
-        _cap(marginal[:, 0], grades > o.UNLIKE, 1 - _LEAST_UNLIKE * guess[grades == o.UNLIKE].sum())
-    p = _conditional(pooled, marginal, structure.parent(MATCH, f))
+        cap(marginal[:, 0], grades < o.ALIKE, _MOST_UNLIKE)
+        cap(marginal[:, 0], grades > o.UNLIKE, 1 - _LEAST_UNLIKE * guess[grades == o.UNLIKE].sum())
+    p = _conditional(pooled, marginal, structure.parent(MATCH, f), MATCH)
     contexts = sums[..., 0].sum(axis=2, keepdims=True)
     member = (np.arange(1, o.GRADES)[:, None] == grades).astype(float)
     observed, expected = member @ sums[..., 0].sum(axis=(0, 1)), member @ (contexts * p).sum(axis=(0, 1))

@@ -23,3 +23,11 @@ def toward(sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
     unit = np.maximum(variance.sum(axis=-2, keepdims=True) / total, 1.0)
     believed = believe(observed, variance, total * guess, unit) + 1e-3 * guess
     return believed / believed.sum(axis=-2, keepdims=True)
+
+
+def cap(p: np.ndarray, levels: np.ndarray, most: float) -> None:
+    """Hold the total of some levels of `p[..., level]` to a share; the others take up the rest."""
+    share = p[..., levels].sum(axis=-1, keepdims=True)
+    capped = np.minimum(share, most)
+    p[..., levels] *= capped / np.maximum(share, 1e-300)
+    p[..., ~levels] *= (1 - capped) / p[..., ~levels].sum(axis=-1, keepdims=True)

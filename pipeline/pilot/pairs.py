@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.block.rules import Rule, key_maker
-from pipeline.compare import outcomes as o
 from pipeline.compare.counts import Counts
 from pipeline.compare.encode import Column
 from pipeline.compare.scan import scan_blocks
@@ -27,7 +26,7 @@ class PairSample:
 def sample_pairs(rows: pa.Array, columns: list[Column], source: np.ndarray, model: Model, map_: Mapper) -> PairSample:
     """The strata are: agreeing on the most telling field; else on the next; and so on; else on none."""
     scheme = model.structure.scheme
-    chance = [sum(level.u for level in c.levels if level.grade == o.EQUAL) for c in scheme.comparisons]
+    chance = [comparison.chance for comparison in scheme.comparisons]
     strata: list[Rule] = [*(((int(f), ""),) for f in np.argsort(chance, kind="stable")), ()]
     keys = list(map(key_maker(columns), strata))
     window = max(8, 2 * _PAIRS_PER_STRATUM // max(len(rows), 1))

@@ -1,5 +1,6 @@
 """Resolve one bucket of whole components."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,6 +51,10 @@ class Bucket:
         return self.records["source"].to_numpy()
 
     @cached_property
+    def rows(self) -> pa.Array:
+        return self.records["row"].combine_chunks()
+
+    @cached_property
     def uid(self) -> np.ndarray:
         return self.records["uid"].to_numpy()
 
@@ -73,28 +78,41 @@ class Bucket:
         found[order] = np.searchsorted(self.records["position"].to_numpy(), positions[order])
         return found
 
-    def group(self, judge: Judge, link_above: float, draws: int, sweeps: int, seed: int) -> Grouping:
+    def group(
+        self,
+        judge: Judge,
+        loneliness_in: Callable[[pa.Array, np.ndarray], np.ndarray],
+        link_above: float,
+        draws: int,
+        sweeps: int,
+        seed: int,
+    ) -> Grouping:
         """Only pairs whose own log odds reach `link_above` may join records in the entities."""
         (a, b), leader, size = self.ends, self.leader, len(self.records)
         own_odds = self.links["odds"].to_numpy()
         odds = self.links["weight"].to_numpy() + pair_odds(judge.prior)[self.source[a], self.source[b]]
         odds = np.where(np.abs(own_odds) >= FORCED, own_odds, odds)
         joinable = own_odds >= link_above
-        odds = np.where(joinable, odds, np.minimum(odds, SURE - 1))
-        is_hard = np.bincount(leader[a], odds >= _PLAIN, size) < pairs_in(np.bincount(leader, minlength=size))
+        is_hard = np.bincount(leader[a], joinable & (odds >= _PLAIN), size) < pairs_in(
+            np.bincount(leader, minlength=size)
+        )
         members, links = np.flatnonzero(is_hard[leader]), np.flatnonzero(is_hard[leader[a]])
         members = members[np.argsort(self.uid[members])]
         members = members[np.argsort(leader[members], kind="stable")]
         place = np.zeros(size, np.int64)
         place[members] = np.arange(len(members))
+        loneliness = loneliness_in(self.rows, members)
+        odds[links] -= (loneliness[place[a[links]]] + loneliness[place[b[links]]]) * (np.abs(odds[links]) < FORCED)
+        odds = np.where(joinable, odds, np.minimum(odds, SURE - 1))
         first = place[leader[a[links]]]
         order = np.lexsort((place[a[links]] * size + place[b[links]], -odds[links], first))
         links, first = links[order], first[order]
         starts = np.append(place[is_hard], len(members))
         found, chance, drawn = grouping_kernel.group_components(
-            *bytes_of(self.records["row"].combine_chunks()),
+            *bytes_of(self.rows),
             members,
             self.uid[members],
+            loneliness,
             np.array([starts, np.searchsorted(first, starts)]),
             np.array([place[a[links]] - first, place[b[links]] - first]),
             odds[links],

@@ -36,6 +36,7 @@ class Judge(NamedTuple):
     prior: Prior
     strength: np.ndarray  # [field, level]: its usual likelihood ratio
     rarity: np.ndarray  # [field, level]: the log odds against such a mistake in a match; 0 for agreement
+    threshold: float  # the share of the samples in which two groups must be together, to be one entity
 
 
 class Desk(NamedTuple):

@@ -16,7 +16,6 @@ from pipeline.resolve.sampler_kernel import sample_groupings
 SURE = 8.0  # log odds beyond which a link is not sampled
 FORBIDDEN = -1e3  # odds below this break a rule, and are not just small
 _HOPELESS = -6.0  # cores with lesser odds are not sampled
-_WORTH_LINKING = 0.45  # expected F1 is greatest at a threshold of half that F1
 _GOLDEN = 0.6180339887498949
 
 
@@ -47,7 +46,7 @@ def _agree(
     c: Component, samples: np.ndarray, probability: np.ndarray, joinable: np.ndarray, judge: Judge, desk: Desk
 ) -> None:
     """Join groups, the likeliest first, while the pairs across them are together in enough of the samples."""
-    for least in (0.9, 0.75, 0.6, _WORTH_LINKING):
+    for least in (0.9, 0.75, 0.6, judge.threshold):
         for k in range(len(c.odds)):
             a, b = c.a[k], c.b[k]
             if probability[k] > least and joinable[k] and c.group[a] != c.group[b]:
@@ -67,6 +66,7 @@ def group_components(
     rows: np.ndarray,
     members: np.ndarray,
     uid: np.ndarray,
+    loneliness: np.ndarray,
     bounds: np.ndarray,
     ends: np.ndarray,
     odds: np.ndarray,
@@ -95,6 +95,7 @@ def group_components(
         c = Component(
             records,
             uid[first:end],
+            loneliness[first:end],
             ends[0, links],
             ends[1, links],
             odds[links],

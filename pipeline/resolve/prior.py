@@ -4,10 +4,12 @@ from math import lgamma
 
 import numpy as np
 
+from pipeline.block.price import pairs_in
 from pipeline.compare.scheme import Scheme
 from pipeline.resolve.evidence_kernel import Prior
 
 _COPIES = np.arange(41)  # further copies go on at the last step's rate
+_MOST_DUPLICATES = 1.5
 _NEVER = -1e5
 _LOG_FACTORIAL = np.array([lgamma(k + 1) for k in _COPIES])
 
@@ -53,9 +55,16 @@ def count_entities(lists: int, source: np.ndarray, groupings: list[np.ndarray]) 
     return entities, copies
 
 
-def learn_prior(scheme: Scheme, entities: np.ndarray, copies: np.ndarray, scale: float) -> Prior:
-    """From the make-ups in a sample of records, each of which stands for `scale` records."""
-    lists = len(scheme.lists)
+def learn_prior(scheme: Scheme, entities: np.ndarray, copies: np.ndarray, scale: float, matches: np.ndarray) -> Prior:
+    """From the make-ups in a sample of records, each of which stands for `scale` records.
+
+    Relatives can pass for duplicates here, so a list gets few more of those than the fit's `matches` allow.
+    """
+    lists, (first, second) = len(scheme.lists), scheme.list_pairs
+    kept = np.minimum(
+        _MOST_DUPLICATES * (matches[first == second] + 0.1) / (scale * copies @ pairs_in(_COPIES) + 1e-9), 1
+    )
+    copies = np.where(_COPIES > 1, copies * kept[:, None], copies)
     on_list = copies.sum(axis=1) + 1
     mean_copies = (copies @ _COPIES + 1.05) / on_list
     shared = (np.square(on_list.sum()) - np.square(on_list).sum()) / 2

@@ -1,6 +1,6 @@
-"""The tasks that work on one bucket: surveying it for the prior, and resolving it."""
+"""What the tasks that work on one bucket know, and the task that resolves it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +12,11 @@ from pipeline.fit.regions import Regions
 from pipeline.resolve.bucket import Bucket
 from pipeline.resolve.errors import Tally, tally
 from pipeline.resolve.evidence_kernel import Judge, Prior
+from pipeline.resolve.loneliness import Loneliness, traits_of
 from pipeline.resolve.outputs import entities_table, links_table, write_parquet
-from pipeline.resolve.prior import count_entities
 from pipeline.storage import Folder
 
 DRAWS = 16
-_PRIOR_DRAWS = 4  # a mean of four is exact, so its sum does not depend on the buckets
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,10 @@ class Resolver:
     prior: Prior
     sweeps: int
     seed: int
+    threshold: float = 0.5
+    loneliness: Loneliness = field(default_factory=Loneliness)
 
-    def _judge(self) -> Judge:
+    def judge(self) -> Judge:
         scheme = self.model.structure.scheme
         strength, rarity = np.zeros(
             (2, len(scheme.fields), max(len(comparison.levels) for comparison in scheme.comparisons))
@@ -44,19 +45,20 @@ class Resolver:
             by_grade = np.bincount(comparison.grades, m) + 1e-9
             strength[f, 1 : len(m)] = m[1:] / u[1:]
             rarity[f, : len(m)] = np.log(by_grade.max() / by_grade[comparison.grades]) * (comparison.grades != EQUAL)
-        return Judge(scheme.plan, self.model.weights, self.prior, strength, rarity)
+        return Judge(scheme.plan, self.model.weights, self.prior, strength, rarity, self.threshold)
 
-    def survey(self, number: int) -> tuple[np.ndarray, np.ndarray, int]:
-        """What a short chain says about the prior, and from how many records."""
-        bucket = Bucket.receive(self.scratch, self.parts, self.link_files, number)
-        grouping = bucket.group(self._judge(), -np.inf, _PRIOR_DRAWS, _PRIOR_DRAWS, self.seed)
-        groupings = [grouping.drawn(draw) for draw in range(_PRIOR_DRAWS)]
-        return *count_entities(len(self.prior.log_copies), bucket.source, groupings), len(bucket.records)
+    def loneliness_in(self, rows: pa.Array, which: np.ndarray) -> np.ndarray:
+        if not self.loneliness.is_known:
+            return np.zeros(len(which))
+        return self.loneliness.of(traits_of(rows, which, self.model.structure.scheme))
+
+    def receive(self, number: int) -> Bucket:
+        return Bucket.receive(self.scratch, self.parts, self.link_files, number)
 
     def resolve(self, number: int) -> Tally:
-        bucket, scheme = Bucket.receive(self.scratch, self.parts, self.link_files, number), self.model.structure.scheme
+        bucket, scheme = self.receive(number), self.model.structure.scheme
         link_above = self.regions.link if self.regions.is_asked else -np.inf
-        grouping = bucket.group(self._judge(), link_above, DRAWS, self.sweeps, self.seed)
+        grouping = bucket.group(self.judge(), self.loneliness_in, link_above, DRAWS, self.sweeps, self.seed)
         write_parquet(
             self.folder, f"publish/entities.parquet/part-{number}.parquet", entities_table(bucket, grouping, scheme)
         )

@@ -19,6 +19,7 @@ FORCED = 1e6  # the odds of a reviewer's "same"; "different" has their negative
 class Component(NamedTuple):
     records: Records
     uid: np.ndarray
+    loneliness: np.ndarray
     a: np.ndarray
     b: np.ndarray
     odds: np.ndarray
@@ -64,7 +65,8 @@ def group_odds(c: Component, x: int, y: int, judge: Judge, desk: Desk) -> float:
         return 0.0
     if c.apart.shape[1] and (_is_kept_from(c, x, y) or _is_kept_from(c, y, x)):
         return -FORCED
-    return odds_of_one(c.records, c.uid, c.following, x, y, judge, desk)
+    if_alone = c.loneliness[x] * (c.following[x] == x) + c.loneliness[y] * (c.following[y] == y)
+    return odds_of_one(c.records, c.uid, c.following, x, y, judge, desk) - if_alone
 
 
 @inline

@@ -4,7 +4,6 @@ Beside the published entities and links it leaves, for each bucket, `groups/N.ar
 `source`, `entity` and strata, where an entity is the row of its first record) and `groups/N.npz` (see `Grouping`).
 """
 
-from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 from typing import Any
@@ -20,14 +19,13 @@ from pipeline.prepare.prepared import Part, Prepared
 from pipeline.resolve.deal import Dealer, deal_links
 from pipeline.resolve.errors import write_rates
 from pipeline.resolve.links import weigh_links
-from pipeline.resolve.prior import first_prior, learn_prior
+from pipeline.resolve.prior import first_prior
 from pipeline.resolve.resolver import DRAWS, Resolver
+from pipeline.resolve.survey import after_survey
 from pipeline.storage import Folder
 from pipeline.study import Study
-from pipeline.totals import add_up
 from pipeline.work import Work
 
-_PRIOR_ROUNDS = 2
 _BYTES_PER_RECORD = 100  # beside its packed row
 _LINK_SWEEPS, _MOST_SWEEPS = 3e6, 400  # small inputs can afford longer chains
 
@@ -58,10 +56,7 @@ def run(work: Work) -> None:
     resolver = Resolver(
         work.folder, work.scratch, len(parts), dealt.senders, fitted.model, fitted.regions, prior, sweeps, work.seed
     )
-    for _ in range(_PRIOR_ROUNDS):
-        surveys = work.map(resolver.survey, range(1 if is_sample_fair else buckets), "learn overlaps")
-        entities, copies, surveyed = add_up(surveys)
-        resolver = replace(resolver, prior=learn_prior(scheme, entities, copies, records / max(surveyed, 1)))
+    resolver = after_survey(work, resolver, range(1 if is_sample_fair else buckets), matches)
     total = reduce(add, work.map(resolver.resolve, range(buckets)[::-1], "resolve"))
     left_out = np.maximum(matches - kept, 0) + dealt.cut_matches * matches / max(matches.sum(), 1e-9)
     write_rates(work.folder, total, left_out, matches, buckets)

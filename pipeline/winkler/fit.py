@@ -12,9 +12,8 @@ from pipeline.errors import InputError
 from pipeline.fit.describe import level_shares
 from pipeline.fit.em import Fit, blank_model
 from pipeline.fit.labels import Labels
-from pipeline.fit.maximise import Sums
 from pipeline.fit.model import MATCH, NON_MATCH, Model, Parents, Structure
-from pipeline.fit.starts import first_guess
+from pipeline.fit.sums import Sums
 from pipeline.prepare.prepared import Prepared
 from pipeline.storage import Folder
 from pipeline.study import suggestion
@@ -98,7 +97,7 @@ def first_model(scheme: Scheme, counts: Counts, classes: int, matches: np.ndarra
     for f, comparison in enumerate(scheme.comparisons):
         seen = np.bincount(counts.patterns[:, 1 + f], counts.pairs, len(comparison.levels)) + 0.5
         seen /= seen.sum()
-        agreeing = np.append(seen[0], first_guess(comparison, MATCH) * (1 - seen[0]))
+        agreeing = np.append(seen[0], comparison.guess_m() * (1 - seen[0]))
         household = agreeing if comparison.kind in _HOUSEHOLD_KINDS else seen
         for side in (NON_MATCH, MATCH):
             structure.table(p, side, f)[:] = np.column_stack([seen, *[household][: classes - 2], agreeing])

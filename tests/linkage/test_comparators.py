@@ -195,12 +195,14 @@ def test_known_examples_in_either_order(kind):
     assert [(a, b, outcome) for (a, b, _), outcome in zip(examples, found, strict=True)] == examples
 
 
-def test_swapped_names_are_one_piece_of_evidence():
+def test_swapped_names_are_compared_crosswise():
     ilka = ("ilka", "dovrin")
     others = [("dovrin", "ilka"), ("dovrin", "ilkka"), ("dovrin", None), ("dovrin", "sarrow")]
     pairs = [*((ilka, other) for other in others), *((other, ilka) for other in others)]
     found = [[level.outcomes[0] for level in pair] for pair in levels_of(["given_name", "family_name"], pairs)]
-    assert found == [*[[o.SWAPPED, o.MISSING]] * 3, [o.DIFFERENT, o.DIFFERENT]] * 2
+    assert found == [[o.SWAPPED, rest] for rest in (o.VERY_CLOSE, o.VERY_CLOSE, o.MISSING, o.DIFFERENT)] * 2
+    [in_order] = levels_of(["given_name", "family_name"], [(("ilka", "dovrin"), ("ilkka", "ilka"))])
+    assert [level.outcomes[0] for level in in_order] == [o.VERY_CLOSE, o.DIFFERENT]
 
 
 @pytest.mark.parametrize("kind", ["given_name", "name", "text", "code"])

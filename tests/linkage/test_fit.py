@@ -72,7 +72,8 @@ def test_thinning_is_unbiased_and_keeps_the_common_patterns(table):
     assert {len(one) for one in thinned} == {200}
     assert all(np.sort(one.pairs)[-50:].tolist() == np.sort(counts.pairs)[-50:].tolist() for one in thinned)
     for most in (30, 300, 3000):
-        rare = np.array([one.pairs[one.seen <= most].sum() for one in thinned])
+        wanted = counts.hashes[counts.seen <= most]
+        rare = np.array([one.pairs[np.isin(one.hashes, wanted)].sum() for one in thinned])
         assert rare.mean() == pytest.approx(counts.pairs[counts.seen <= most].sum(), abs=3 * rare.std() / 20)
 
 

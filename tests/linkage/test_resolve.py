@@ -27,7 +27,7 @@ def matchings(links):
 
 def without_weak_links(bucket, judge):
     """They chain most records into one component, which is too large to enumerate."""
-    strong = bucket.links["weight"].to_numpy() + pair_odds(judge.prior)[0, 1] > -3
+    strong = bucket.links["weight"].to_numpy() + pair_odds(judge.prior)[0, 1] > -1
     size = len(bucket.uid)
     _, component = connected_components(coo_array((np.ones(strong.sum()), tuple(bucket.ends[:, strong])), (size, size)))
     name = np.full(size, bucket.uid.max())
@@ -44,7 +44,7 @@ def exact_and_sampled(study, out, monkeypatch):
     Run(study, out).until("resolve")
     bucket, judge, *_ = calls[-1]
     bucket = without_weak_links(bucket, judge)
-    sampled = group(bucket, judge, -np.inf, 1, 10_000, 0).probability
+    sampled = group(bucket, judge, lambda rows, which: np.zeros(len(which)), -np.inf, 1, 10_000, 0).probability
     log_odds = bucket.links["weight"].to_numpy() + pair_odds(judge.prior)[0, 1]
     by_component, found = defaultdict(list), []
     for number, (a, b) in enumerate(bucket.ends.T.tolist()):

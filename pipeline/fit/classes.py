@@ -1,0 +1,105 @@
+"""The classes of related strangers, and what each may never become.
+
+A better likelihood does not make a better match class, so the meaning of each class is fixed beforehand. Related
+strangers (a household, the dead of one event) may share anything but one *personal* field, on which they agree only by
+chance. Matches have no such field.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pipeline.compare import outcomes as o
+from pipeline.compare.scheme import Scheme
+from pipeline.fit.model import NON_MATCH, Structure
+from pipeline.fit.shrink import cap
+
+TWINS = "twins"
+_DEFINING = 0.7  # a class is defined by the fields that it is first taken to share this often
+_MOSTLY, _SELDOM = 0.5, 0.25
+_OTHER_SEX = 0.8  # times as often as strangers, at least
+_LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
+_SAME_GIVEN_NAME = 0.01  # how often, at most, relatives share a whole name
+
+
+@dataclass(frozen=True)
+class Related:
+    name: str
+    shares: dict[str, float]  # by kind of field: how often they have the same true value
+    by_chance: list[int]  # the fields on which they agree only by chance
+    seldom: list[int | None] = field(default_factory=list)  # those on which most differ, or they would be twins
+    is_rare: bool = False  # close enough to a match to be mistaken for one
+
+
+def personal_field(scheme: Scheme) -> int:
+    """The field that best tells relatives apart."""
+    for kinds in (("given_name", "name"), ("date",)):
+        if (found := scheme.first_of(*kinds)) is not None:
+            return found
+    return int(np.argmin([comparison.chance for comparison in scheme.comparisons]))
+
+
+def related_classes(scheme: Scheme) -> list[Related]:
+    personal, family = personal_field(scheme), scheme.first_of("family_name")
+    date, number = scheme.first_of("date"), scheme.first_of("number")
+    born = number if date is None else date
+    place = {"text": 0.9, "code": 0.9, "category": 0.4}
+    time = {"date": 0.9, "number": 0.7}
+    classes = [
+        Related("neighbours", {"text": 0.4, "code": 0.4, "category": 0.3}, [personal], [family, born]),
+        Related("household", {**place, "family_name": 0.8}, [personal], [born]),
+    ]
+    if born is not None and born != personal:
+        classes += [
+            Related("same event", {**place, **time, "category": 0.8, "number": 0.4}, [personal], [family]),
+            Related(TWINS, {**place, **time, "family_name": 0.9}, [personal], is_rare=True),
+        ]
+        if date is not None and number is not None:
+            shares = {**place, "date": 0.9, "family_name": 0.9}
+            classes.append(Related("family in one event", shares, [personal], [number], is_rare=True))
+    if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
+        shares = {**place, **time, "given_name": 0.9, "name": 0.95, "family_name": 0.95, "category": 0.9}
+        for f in (date, number):
+            if f is not None and f != personal:
+                classes.append(Related(f"namesakes of another {scheme.fields[f]}", shares, [f], is_rare=True))
+    return classes
+
+
+def likeness(structure: Structure) -> np.ndarray:
+    """For each class: 0 for random pairs, 1 for relatives, 2 for look-alikes and 3 for matches."""
+    return np.array([0, *(1 + kin.is_rare for kin in related_classes(structure.scheme)), 3, 3])
+
+
+def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, m: np.ndarray) -> None:
+    """Mend the relatives in field f's table `p[context, context, level, class]`.
+
+    `u[level]` is what strangers do, and `m` is the matches' table.
+    """
+    scheme, personal = structure.scheme, personal_field(structure.scheme)
+    comparison = scheme.comparisons[f]
+    alike = comparison.grades[1:] >= o.ALIKE
+    near = np.arange(len(u)) > 0 if comparison.kind in ("date", "number") else alike
+    if comparison.kind == "name":
+        u = np.maximum(u, _SAME_GIVEN_NAME * comparison.guess_m())
+    # Sex follows the given name, so relatives with names of their own must often differ on it too.
+    is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and u[alike].sum() > 0.4
+    if is_sex:
+        u = u * (1 - _OTHER_SEX * u[~alike].sum()) / u[alike].sum()
+    for c, kin in enumerate(related_classes(scheme), 1):
+        is_defining = kin.shares.get(comparison.kind, 0) >= _DEFINING
+        if f in kin.by_chance or (is_sex and personal in kin.by_chance):
+            is_local = comparison.kind == "given_name" and "family_name" not in kin.shares and u[alike].sum() < 0.2
+            _hold_below(p[..., c], near, u * (_LOCAL_NAMES if is_local else 1))
+        elif f in kin.seldom:
+            cap(p[..., c], alike, max(_SELDOM, u[alike].sum()))
+        elif is_defining and kin.is_rare:
+            p[..., c] = m  # two people with one true value differ on it just as one person's records do
+        elif is_defining:
+            cap(p[..., c], ~alike, _MOSTLY)  # or the class would leave its post to model some larger group
+
+
+def _hold_below(p: np.ndarray, levels: np.ndarray, most: np.ndarray) -> None:
+    """Hold each of some levels of `p[..., level]` to its own bound; the others take up the rest."""
+    p[..., levels] = np.minimum(p[..., levels], most[levels])
+    spare = np.maximum(1 - p[..., levels].sum(axis=-1, keepdims=True), 1e-6)
+    p[..., ~levels] *= spare / p[..., ~levels].sum(axis=-1, keepdims=True)
