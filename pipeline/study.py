@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from pipeline.errors import InputError
 from pipeline.settings import Blocking, Linkage, Population, Section
 
-Kind = Literal["given_name", "family_name", "name", "date", "number", "category", "code", "text"]
+Kind = Literal["given_name", "family_name", "name", "date", "number", "category", "identifier", "code", "text"]
+CODE_KINDS: tuple[Kind, ...] = ("identifier", "code")
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal[".", ","]
 ValuePart = Literal["year", "month", "day", "initial", "first_word", "last_word", "given_name", "family_name"]

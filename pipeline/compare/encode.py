@@ -25,28 +25,39 @@ class Placeholders(NamedTuple):
     in_company: np.ndarray  # only in a record that has another placeholder
 
 
+def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """`keys` are sorted, from 0 on, and the value of key 0 serves for all that are not there."""
+    at = np.searchsorted(keys, wanted, side="right") - 1
+    return values[np.where(keys[at] == wanted, at, 0)]
+
+
 @dataclass(frozen=True)
 class Frequencies:
-    """The values of one field that the sample found common. All others are in band 0."""
+    """The values of one field that the sample found common. The other names are banded by their words."""
 
-    hashes: np.ndarray  # sorted, from 0 (missing) on
-    bands: np.ndarray
+    hashes: np.ndarray  # see `look_up`
+    bands: np.ndarray  # 0 for a value that is not common
+    words: np.ndarray  # hashes, likewise
+    log_shares: np.ndarray  # of the records that have each word
+    cuts: np.ndarray  # between the lowest bands, on the sum of those over a name's words
     placeholders: Placeholders
 
-    def band_of(self, hashes: np.ndarray) -> np.ndarray:
-        at = np.searchsorted(self.hashes, hashes, side="right") - 1
-        return np.where(self.hashes[at] == hashes, self.bands[at], 0)
+    def band_of(self, column: "Column") -> np.ndarray:
+        bands = look_up(self.hashes, self.bands, column.hashes)
+        if not len(self.cuts):
+            return bands
+        return np.where(bands, bands, np.searchsorted(self.cuts, column.sum_over_words(self.words, self.log_shares)))
 
 
 def write_frequencies(folder: Folder, fields: list[Frequencies]) -> None:
-    arrays = [array for field in fields for array in (field.hashes, field.bands, *field.placeholders)]
+    arrays = [array for field in fields for *own, found in [vars(field).values()] for array in (*own, *found)]
     folder.write_arrays("frequencies.npz", {str(number): array for number, array in enumerate(arrays)})
 
 
 def read_frequencies(folder: Folder) -> list[Frequencies]:
     stored = folder.read_arrays("frequencies.npz")
-    fields = ([stored[str(first + k)] for k in range(4)] for first in range(0, len(stored), 4))
-    return [Frequencies(hashes, bands, Placeholders(*placeholders)) for hashes, bands, *placeholders in fields]
+    fields = ([stored[str(first + k)] for k in range(7)] for first in range(0, len(stored), 7))
+    return [Frequencies(*own, Placeholders(always, in_company)) for *own, always, in_company in fields]
 
 
 @dataclass(frozen=True)
@@ -81,6 +92,16 @@ class Column:
     def dates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         digits = self.numbers.astype(np.uint32)
         return digits // 10000, digits // 100 % 100, digits % 100
+
+    @cached_property
+    def words(self) -> tuple[np.ndarray, np.ndarray]:
+        """The hash of each word of each value, and the value that it belongs to."""
+        words = pc.split_pattern(self.values, " ")
+        return hash_texts(words.flatten()), pc.list_parent_indices(words).to_numpy()
+
+    def sum_over_words(self, words: np.ndarray, worth: np.ndarray) -> np.ndarray:
+        """For each value; see `look_up`."""
+        return np.bincount(self.words[1], look_up(words, worth, self.words[0]), len(self.values))
 
     def vague_bands(self) -> np.ndarray:
         """The band of each value that says only part of the truth, and 0 for the others."""
@@ -134,7 +155,7 @@ def _contents(column: Column, comparison: Comparison) -> tuple[np.ndarray, np.nd
 
 
 def _notes(column: Column, comparison: Comparison, frequencies: Frequencies) -> np.ndarray:
-    notes = np.maximum(frequencies.band_of(column.hashes), column.vague_bands()).astype(np.uint64)
+    notes = np.maximum(frequencies.band_of(column), column.vague_bands()).astype(np.uint64)
     if comparison.comparator == o.NAME:
         notes |= sound_notes(column.values) << np.uint64(8)
         if comparison.kind == "given_name":

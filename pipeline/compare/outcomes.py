@@ -101,6 +101,7 @@ COMPARATORS = {
     "family_name": Comparator(NAME, _NAME, 0.002, 0.02, _NAME_PARTS),
     "name": Comparator(NAME, _NAME, 1e-4, 0.005, _NAME_PARTS),
     "text": Comparator(TEXT, _JARO_WINKLER[:2], 0.01, 0.06, _NAME_PARTS),
+    "identifier": Comparator(CODE, _CODE, 1e-6, 0.03),
     "code": Comparator(CODE, _CODE, 0.005, 0.06, ("initial",)),
     "date": Comparator(DATE, _DATE, 1e-4, 0.004, ("year", "month", "day")),
     "number": Comparator(NUMBER, _NUMBER, 0.02, 0.015),

@@ -45,6 +45,11 @@ class Comparison(BaseModel):
         return self.grades + ((self.grades > o.UNLIKE) | np.array(is_near) & (self.comparator != o.NAME))
 
     @property
+    def has_nothing_in_common(self) -> np.ndarray:
+        """For each level of a name but "missing"."""
+        return np.array([level.outcomes[0] in (o.DIFFERENT, o.SAME_LETTER) for level in self.levels[1:]])
+
+    @property
     def chance(self) -> float:
         """How often strangers have the same value."""
         return sum(level.u for level in self.levels if level.grade == o.EQUAL)

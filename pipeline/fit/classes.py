@@ -87,9 +87,11 @@ def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, 
         u = u * (1 - _OTHER_SEX * u[~alike].sum()) / u[alike].sum()
     for c, kin in enumerate(related_classes(scheme), 1):
         is_defining = kin.shares.get(comparison.kind, 0) >= _DEFINING
-        if f in kin.by_chance or (is_sex and personal in kin.by_chance):
+        if f in kin.by_chance or comparison.kind == "identifier" or (is_sex and personal in kin.by_chance):
             is_local = comparison.kind == "given_name" and "family_name" not in kin.shares and u[alike].sum() < 0.2
             _hold_below(p[..., c], near, u * (_LOCAL_NAMES if is_local else 1))
+            if comparison.kind == "name" and kin.shares.get("family_name", 0) >= _DEFINING:
+                cap(p[..., c], comparison.has_nothing_in_common, _SELDOM)
         elif f in kin.seldom:
             cap(p[..., c], alike, max(_SELDOM, u[alike].sum()))
         elif is_defining and kin.is_rare:

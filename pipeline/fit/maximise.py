@@ -112,6 +112,8 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     if f == personal_field(structure.scheme) or comparison.kind == "family_name":
         cap(marginal[:, 0], grades < o.ALIKE, _MOST_UNLIKE)
         cap(marginal[:, 0], grades > o.UNLIKE, 1 - _LEAST_UNLIKE * guess[grades == o.UNLIKE].sum())
+    if comparison.kind == "name":  # both of its parts would have to be wrong
+        cap(marginal[:, 0], comparison.has_nothing_in_common, _MOST_UNLIKE * guess[grades == o.UNLIKE].sum())
     p = _conditional(pooled, marginal, structure.parent(MATCH, f), MATCH)
     contexts = sums[..., 0].sum(axis=2, keepdims=True)
     member = (np.arange(1, o.GRADES)[:, None] == grades).astype(float)

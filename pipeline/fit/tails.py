@@ -40,6 +40,8 @@ def measure_tails(work: Work, model: Model, chooser: Model, everyone: Counts) ->
     unoffered = np.ones(len(patterns))
     for rule, skipped in zip(blocks.rules, blocks.skipped_records, strict=True):
         unoffered[offered(patterns, [rule], scheme)] *= skipped / max(sum(scheme.records), 1)
+    # The fit took the skipped blocks for counted, so its matches fall short by their share.
+    mass = mass * (mass @ offered(patterns, blocks.rules, scheme) + 1e-9) / (mass @ (1 - unoffered) + 1e-9)
     lost = np.bincount(patterns[:, 0], mass * unoffered, len(model.pairs))
     return Tails(pairs, matches, np.maximum(lost - by_luck, 0), float(dropped))
 

@@ -11,6 +11,7 @@ from pipeline.study import Kind
 
 _BAND_RATIO = 3.0  # each band's values are this much commoner than the last's
 _LEAST_BAND = 0.01  # a band with a smaller share of the records joins its neighbour
+_SEVERAL_WORDS, _WORD_BANDS = 1.15, 5  # from so many words a name, the rarest band is cut into up to so many
 _FITS = 0.7  # the share of such pairs of records in which the shorter form fits the longer
 _PRIOR_PAIRS = 2000  # the weight of the first guess at chance agreement, which matters in tiny inputs
 
@@ -43,29 +44,41 @@ def _likely_outcomes(column: Column) -> dict[int, float]:
     return {o.INITIAL: _FITS * either, o.ONE_WORD_WITHIN: _FITS * single, o.WORDS_WITHIN: _FITS * (unequal - single)}
 
 
+def _word_shares(column: Column, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The hashes of the words that several records have, and the log of their shares; see `look_up`."""
+    words, at = np.unique(column.words[0], return_inverse=True)
+    held = np.bincount(at, counts[column.words[1]])
+    is_listed = (held > 1) & (words != 0)
+    return np.append(np.uint64(0), words[is_listed]), np.log(np.append(1, held[is_listed]) / max(counts.sum(), 1))
+
+
 def describe(
     field: str, kind: Kind, column: Column, placeholders: Placeholders, is_whole: bool, as_winkler: bool
 ) -> tuple[Comparison, Frequencies]:
     """`is_whole` says that the column holds all records and not a sample, so that even small counts are exact."""
-    order = np.argsort(column.hashes)
-    hashes, counts = column.hashes[order], np.bincount(column.index, minlength=len(order))[order]
-    present = max(int(np.count_nonzero(column.index < len(column.values) - 1)), 1)
-    usable = (hashes != 0) & (counts > 0) & (column.vague_bands()[order] == 0)
-    counts = counts[usable].astype(float)
+    counts = np.bincount(column.index, minlength=len(column.values)) * (column.hashes != 0)
+    present, usable = max(int(counts.sum()), 1), np.flatnonzero(counts * (column.vague_bands() == 0))
+    usable = usable[np.argsort(column.hashes[usable])]
+    held = counts[usable].astype(float)
     rarest = 3 if is_whole else 6
-    raw = np.clip(np.floor(np.log(counts / rarest) / np.log(_BAND_RATIO) + 1 + 1e-9), 0, o.FREQUENCY_BANDS - 1).astype(
-        int
-    )
-    held = np.bincount(raw, counts, o.FREQUENCY_BANDS)
-    opens = held > max(_LEAST_BAND * counts.sum(), 20)
-    bands = np.maximum(opens.cumsum() - 1, 0)[raw]
-    size = max(int(opens.sum()), 1)
-    share = (np.bincount(bands, counts, size) + 1) / (counts.sum() + size)
-    agreeing = np.bincount(bands, counts * (counts - 1), size) + _PRIOR_PAIRS * o.COMPARATORS[kind].same_u * share
+    raw = np.clip(np.log(held / rarest) / np.log(_BAND_RATIO) + 1 + 1e-9, 0, o.FREQUENCY_BANDS - 1).astype(int)
+    least = max(_LEAST_BAND * held.sum(), 20)
+    bands = np.maximum((np.bincount(raw, held, o.FREQUENCY_BANDS) > least).cumsum() - 1, 0)[raw]
+
+    # A name of several words is nearly always rare, but Maria Garcia is far less so than Tavi Orlen.
+    words, log_shares, cuts = np.zeros(1, np.uint64), np.zeros(1), np.zeros(0)
+    if o.COMPARATORS[kind].code == o.NAME and counts[column.words[1]].sum() > _SEVERAL_WORDS * present:
+        words, log_shares = _word_shares(column, counts)
+        rare = np.repeat(column.sum_over_words(words, log_shares)[usable], counts[usable] * (bands == 0))
+        groups = min(_WORD_BANDS, o.FREQUENCY_BANDS - bands.max(initial=0), int(len(rare) / least / 5))
+        cuts = np.unique(np.quantile(rare, np.arange(1, groups) / groups)) if groups > 1 else cuts
+    common = np.append(np.uint64(0), column.hashes[usable[bands > 0]])
+    known = Frequencies(common, np.append(0, bands[bands > 0] + len(cuts)), words, log_shares, cuts, placeholders)
+
+    bands, size = known.band_of(column)[usable], 1 + bands.max(initial=0) + len(cuts)
+    share = (np.bincount(bands, held, size) + 1) / (held.sum() + size)
+    agreeing = np.bincount(bands, held * (held - 1), size) + _PRIOR_PAIRS * o.COMPARATORS[kind].same_u * share
     chance = agreeing / (present * (present - 1.0) + _PRIOR_PAIRS)
-    known = Frequencies(
-        np.append(np.uint64(0), hashes[usable][bands > 0]), np.append(0, bands[bands > 0]), placeholders
-    )
     if as_winkler:
         return levels.as_winkler(field, kind, float(chance.sum())), known
     step = _step(column) if kind == "number" else 1.0

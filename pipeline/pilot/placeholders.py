@@ -18,7 +18,7 @@ def _spikes(column: Column, counts: np.ndarray, least: float) -> np.ndarray:
     ranked = np.sort(whole[whole > 0])[::-1]
     # Where the next values fall away steeply too, the top one is real: the day of a massacre, or Nguyen.
     is_flat = len(ranked) > 100 and ranked[10] <= 3 * ranked[100] + 5
-    if column.kind not in ("date", "name", "code") or not is_flat:
+    if column.kind not in ("date", "name", "identifier", "code") or not is_flat:
         return np.zeros(0, int)
     return np.flatnonzero(whole >= max(least, _SPIKE * ranked[10]))
 

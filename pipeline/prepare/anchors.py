@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.prepare import text
-from pipeline.study import Kind
+from pipeline.study import CODE_KINDS, Kind
 
-KEY_KINDS: tuple[Kind, ...] = ("family_name", "given_name", "name", "date", "code", "text", "number")
+KEY_KINDS: tuple[Kind, ...] = ("family_name", "given_name", "name", "date", *CODE_KINDS, "text", "number")
 
 
 def anchor_keys(columns: Iterable[pa.Array]) -> np.ndarray:

@@ -10,7 +10,7 @@ from pipeline.prepare import dates, text, vocabulary
 from pipeline.prepare.habits import Habits
 from pipeline.prepare.numbers import read_numbers, without_leading_zeros
 from pipeline.prepare.values import Values
-from pipeline.study import Kind
+from pipeline.study import CODE_KINDS, Kind
 
 NAME_KINDS = ("given_name", "family_name", "name")
 _NAMES_TOO = vocabulary.UNKNOWN_UNLESS_NAME.split(", ")
@@ -35,7 +35,7 @@ class Normaliser:
             clean = values.replaced(read_numbers(values, self.habits, column))
             self.lost["impossible"] += values.count(values.filled & ~clean.filled)
             return clean
-        if kind == "code":
+        if kind in CODE_KINDS:
             return values.replaced(text.code(_without_point_zero(values.distinct)))
         return values.replaced(category_labels(values.distinct) if kind == "category" else words)
 

@@ -20,7 +20,7 @@ from pipeline.prepare.readers.base import Rows, cells
 from pipeline.prepare.recipes import make_field
 from pipeline.prepare.values import Values
 from pipeline.storage import Folder
-from pipeline.study import MAX_FIELD_LENGTH, MAX_LABELS, Kind, Source, Study, columns_of
+from pipeline.study import CODE_KINDS, MAX_FIELD_LENGTH, MAX_LABELS, Kind, Source, Study, columns_of
 
 
 @dataclass
@@ -155,7 +155,7 @@ def _given_ids(name: str, piece: Piece, rows: Rows) -> pa.Array:
 
 def _content_hashes(values: Values, kind: Kind, salt: str) -> np.ndarray:
     """A missing value adds nothing, so a new, empty column changes no id. Nor do the zeros that Excel drops."""
-    spelt = pc.ascii_ltrim(values.distinct, "0") if kind == "code" else values.distinct
+    spelt = pc.ascii_ltrim(values.distinct, "0") if kind in CODE_KINDS else values.distinct
     return (text.hashes(spelt, salt) * values.filled)[values.index]
 
 
@@ -184,7 +184,7 @@ def _facts(values: Values, kind: Kind) -> dict[str, int]:
     facts = {"missing": values.count(~values.filled)}
     if kind == "date":
         facts["partial"] = values.count(text.matches(values.distinct, dates.PARTIAL))
-    if kind == "code":  # to find the lists whose leading zeros a spreadsheet dropped
+    if kind in CODE_KINDS:  # to find the lists whose leading zeros a spreadsheet dropped
         digits = pc.ascii_is_decimal(values.distinct).to_numpy(zero_copy_only=False)
         widths = np.bincount(text.lengths(values.distinct)[digits], values.counts[digits])
         facts |= {f"digits {width}": int(widths[width]) for width in np.flatnonzero(widths)}

@@ -53,7 +53,7 @@ def _joined(names: list[str], kind: Kind, columns: dict[str, Values], clean: Nor
     joined = Values.of(pc.binary_join_element_wise(*(part.plain() for part in parts), " "))
     if parsed_whole:
         return clean(joined, kind, " + ".join(names))
-    return joined.mapped({"code": text.code, "category": text.label}.get(kind, text.words))
+    return joined.mapped({"identifier": text.code, "code": text.code, "category": text.label}.get(kind, text.words))
 
 
 def _from_dates(recipe: Derived, columns: dict[str, Values], clean: Normaliser) -> np.ndarray:

@@ -19,7 +19,7 @@ from pipeline.prepare.readers.base import cells
 from pipeline.prepare.split_dates import ROLES, date_groups
 from pipeline.prepare.values import Values
 from pipeline.storage import Folder
-from pipeline.study import MAX_LABELS, Study
+from pipeline.study import CODE_KINDS, MAX_LABELS, Study
 from pipeline.work import Work
 
 ANCHOR_ROWS = 100_000
@@ -58,7 +58,7 @@ def split_dates(study: Study, tallies: dict[str, Tally]) -> dict[str, dict[str, 
 def lost_zeros(study: Study, tallies: dict[str, Tally]) -> dict[str, dict[str, int]]:
     """Find the lists that write 01252 as 1252, by comparing them with a list that has such codes at one width."""
     widths: dict[str, dict[str, int]] = {source: {} for source in tallies}
-    for name in (name for name, kind in study.fields.items() if kind == "code"):
+    for name in (name for name, kind in study.fields.items() if kind in CODE_KINDS):
         facts = {source: tally.fields[name] for source, tally in tallies.items()}
         digits = sum((one for one in facts.values() if one["zero-led"]), Counter[str]())
         by_width = {int(fact.split()[1]): rows for fact, rows in digits.items() if fact.startswith("digits")}

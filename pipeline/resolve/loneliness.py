@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.counts import mix
+from pipeline.compare.encode import look_up
 from pipeline.compare.row_kernel import CONTENT, IDENTITY, unpack
 from pipeline.compare.scheme import Scheme
 from pipeline.compare.values import bytes_of
@@ -40,12 +41,11 @@ def traits_of(rows: pa.Array, which: np.ndarray, scheme: Scheme) -> np.ndarray:
 class Loneliness:
     """A logistic regression of being alone. By default it knows no trait, and all records are alike."""
 
-    traits: np.ndarray = field(default_factory=lambda: np.zeros(1, np.uint64))  # sorted, from 0 on
-    effects: np.ndarray = field(default_factory=lambda: np.zeros((2, 1)))  # on the log odds; on the log of the mean
+    traits: np.ndarray = field(default_factory=lambda: np.zeros(1, np.uint64))  # see `look_up`
+    effects: np.ndarray = field(default_factory=lambda: np.zeros((1, 2)))  # on the log odds; on the log of the mean
 
     def of(self, traits: np.ndarray) -> np.ndarray:
-        at = np.searchsorted(self.traits, traits, side="right") - 1
-        odds, usual = (self.effects[:, at] * (self.traits[at] == traits)).sum(axis=1)
+        odds, usual = look_up(self.traits, self.effects, traits).sum(axis=0).T
         return np.clip(-np.logaddexp(0, -odds) - usual, -_MOST, _MOST) * (usual != 0)
 
     @property
@@ -80,4 +80,4 @@ def learn_loneliness(traits: np.ndarray, alone: np.ndarray) -> Loneliness:
     on_mean[1 : 1 + len(share)] = np.log(share)
     kept = np.flatnonzero((on_odds != 0) | (on_mean != 0) | (np.arange(len(keys)) == 0))
     kept = kept[np.argsort(keys[kept])]
-    return Loneliness(keys[kept], np.array([on_odds[kept], on_mean[kept]]))
+    return Loneliness(keys[kept], np.column_stack([on_odds, on_mean])[kept])

@@ -25,7 +25,9 @@ from pipeline.synthetic.lists import write_lists
 from pipeline.work import Work
 
 PERSON = {"given": "given_name", "family": "family_name", "born": "date"}
-NO_COMMON_VALUES = Frequencies(np.zeros(1, np.uint64), np.zeros(1, int), Placeholders(*np.zeros((2, 0), np.uint64)))
+NO_COMMON_VALUES = Frequencies(
+    *[np.zeros(1, np.uint64), np.zeros(1, int)] * 2, np.zeros(0), Placeholders(*np.zeros((2, 0), np.uint64))
+)
 
 
 @dataclass

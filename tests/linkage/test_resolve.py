@@ -27,7 +27,7 @@ def matchings(links):
 
 def without_weak_links(bucket, judge):
     """They chain most records into one component, which is too large to enumerate."""
-    strong = bucket.links["weight"].to_numpy() + pair_odds(judge.prior)[0, 1] > -1
+    strong = bucket.links["weight"].to_numpy() + pair_odds(judge.prior)[0, 1] > -2
     size = len(bucket.uid)
     _, component = connected_components(coo_array((np.ones(strong.sum()), tuple(bucket.ends[:, strong])), (size, size)))
     name = np.full(size, bucket.uid.max())

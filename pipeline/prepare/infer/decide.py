@@ -76,7 +76,8 @@ def _named(sources: Sequence[Any]) -> dict[str, Any]:
 def _kind(group: Group) -> Kind:
     """Believe a heading before values alone, and then the most rows. Numbers must be numbers in every list."""
     columns = [column for column in group.values() if column.kind != "number"] or list(group.values())
-    return max(columns, key=lambda column: (column.concept is not None, column.filled)).kind
+    best = max(columns, key=lambda column: (column.concept is not None, column.filled))
+    return "identifier" if (best.kind, best.concept) == ("code", "national_id") and not best.qualifiers else best.kind
 
 
 def _position(group: Group) -> tuple[int, bool, str]:
