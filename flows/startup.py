@@ -27,6 +27,8 @@ def tune_process() -> None:
 
 def tune_memory() -> None:
     gc.set_threshold(200_000, 20, 100)  # imports make many objects and no garbage
+    # Arrow and NumPy then reuse each other's freed memory. It counts only if Arrow has yet to be imported.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # glibc hands each large array back to the system, whose clearing of fresh pages then takes a tenth of a run.
     trim_threshold, mmap_threshold = -1, -3
     with suppress(AttributeError, OSError):  # other C libraries have no such settings
