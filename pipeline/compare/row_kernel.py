@@ -119,7 +119,7 @@ def _decode(rows: np.ndarray, at: int, length: int, text: np.ndarray, first: int
     """Decode UTF-8, for which Python would need the GIL. Returns how many letters, and the first eight as bytes."""
     letters, letter, awaited, first_eight = 0, 0, 0, U(0)
     for k in range(length):
-        unit = np.int64(rows[U(at + k)])
+        unit = int(np.int64(rows[U(at + k)]))
         if awaited:
             letter, awaited = letter << 6 | unit & 0x3F, awaited - 1
         else:

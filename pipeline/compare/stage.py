@@ -1,5 +1,6 @@
 """The compare stage: bring each block's records together, count their patterns, and keep the plausible pairs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import call
@@ -67,11 +68,10 @@ def compare_blocks(work: Work, model: Model) -> int:
     comparer, pairs = _Comparer(work.stages["block"], work.folder, work.scratch, blocks, model, compared), 0
     for route in range(len(blocks.routes)):
         # Only two routes' rows are on the disk at a time. The next one's short tasks fill the end of this one's.
-        tasks = [partial(comparer.compare, number, tile) for number, tile in enumerate(tiles) if tile.route == route]
+        tasks: list[Callable[[], int | None]] = [comparer.rows(route - 1).remove] if route > 1 else []
+        tasks += [partial(comparer.compare, number, tile) for number, tile in enumerate(tiles) if tile.route == route]
         if route + 1 < len(blocks.routes):
             tasks += [partial(comparer.send, route + 1, part) for part in range(blocks.parts)]
-        if route > 1:
-            tasks.insert(0, comparer.rows(route - 1).remove)
         pairs += sum(filter(None, work.map(call, tasks, f"compare {route + 1}/{len(blocks.routes)}")))
     work.map(comparer.merge_counts, range(compared.partitions), "add counts")
     work.folder.write_json("compared.json", compared.model_dump())

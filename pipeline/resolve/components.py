@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from pipeline.prepare.prepared import Part
+from pipeline.resolve import components_kernel
 from pipeline.resolve.forest import Forest
 from pipeline.resolve.ranges import Inbox, Letter, Ranges
 from pipeline.storage import Folder
@@ -19,7 +19,8 @@ CUTS = np.array([-1e5, -4, -2, 0, 2, 5, 10, 20, 40, 1e5])  # log odds; the last 
 @dataclass(frozen=True)
 class Components:
     prepared: Folder
-    parts: list[Part]
+    files: list[str]  # of the prepared parts
+    rows: list[int]  # and their records
     ranges: Ranges
     largest: int
     cut: int = 0  # which of `CUTS` is in force
@@ -48,8 +49,8 @@ class Components:
         return pa.concat_tables(self.of_part(part, columns) for part in self.ranges.parts[number])
 
     def _uids(self, number: int) -> np.ndarray:
-        tables = (self.prepared.read_table(self.parts[part].file, ["uid"]) for part in self.ranges.parts[number])
-        return pa.concat_tables(tables)["uid"].to_numpy()
+        tables = (self.prepared.read_table(self.files[part], ["uid"]) for part in self.ranges.parts[number])
+        return np.concatenate([table["uid"].to_numpy() for table in tables])
 
     def _is_open(self, number: int) -> np.ndarray:
         return replace(self, cut=self.cut - 1).of_range(number, ["size"])["size"].to_numpy() > self.largest
@@ -57,10 +58,8 @@ class Components:
     def _count(self, forest: Forest, item: tuple[int, Inbox]) -> list[Letter]:
         """Name and count the components whose root is in this range, and tell their members in other ranges."""
         number, inbox = item
-        parent, uid = forest.parents(number), self._uids(number)
-        root = np.where(parent < 0, np.arange(len(parent)), parent)
-        name, size = uid.copy(), np.bincount(root, minlength=len(root))
-        np.minimum.at(name, root, uid)
+        parent = forest.parents(number)
+        name, size = self._uids(number), np.zeros(len(parent), np.int32)
 
         def members(names: list[str]) -> tuple[np.ndarray, pa.Table]:
             asked, questions = self.ranges.read(number, names)
@@ -68,9 +67,9 @@ class Components:
 
         for roots, others in map(members, inbox):
             np.minimum.at(name, roots, others["uid"].to_numpy())
-            np.add.at(size, roots, 1)
-        size = np.minimum(size, self.largest + 1).astype(np.int32)
-        labels = pa.table({"component": name[root], "size": size[root]})
+            np.add.at(size, roots, np.int32(1))
+        components_kernel.label(parent, name, size)
+        labels = pa.table({"component": name, "size": size})
         self.ranges.folder.write_table(f"{forest.name}/{number}.labels", labels)
         told = (labels.take(roots).add_column(0, "to", others["record"]) for roots, others in map(members, inbox))
         return [self.ranges.post(f"{forest.name}/told-{number}-{k}", table) for k, table in enumerate(told)]
@@ -90,7 +89,6 @@ class Components:
             found = {column: np.where(is_open, values, before[column].to_numpy()) for column, values in found.items()}
         labels = pa.table(found)
         for part in self.ranges.parts[number]:
-            rows = self.parts[part].rows
-            self.ranges.folder.write_table(f"labels{self.cut}/{part}.arrow", labels.slice(0, rows))
-            labels = labels.slice(rows)
+            self.ranges.folder.write_table(f"labels{self.cut}/{part}.arrow", labels.slice(0, self.rows[part]))
+            labels = labels.slice(self.rows[part])
         return int(np.count_nonzero(found["size"] > self.largest))

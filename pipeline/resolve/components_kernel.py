@@ -45,3 +45,17 @@ def flatten(parent: np.ndarray) -> None:
     for record in range(len(parent)):
         if parent[record] >= 0:
             parent[record] = parent[parent[record]]
+
+
+@kernel
+def label(parent: np.ndarray, name: np.ndarray, size: np.ndarray) -> None:
+    """Give each root and its records the least of their names, and add their number to the root's size for all."""
+    for record in range(len(parent)):
+        root = parent[record]
+        if root >= 0:
+            name[root] = min(name[root], name[record])
+            size[root] += 1
+    for record in range(len(parent)):
+        root = parent[record]
+        if root >= 0:
+            name[record], size[record] = name[root], size[root]

@@ -36,9 +36,8 @@ class Dealer:
         if self.buckets == 1:
             return np.zeros(len(labels), np.int32)
         luck = mix(labels["component"].to_numpy(), np.uint64(self.seed + 2))
-        is_sampled = (luck < np.uint64(2**64 * _SAMPLE // self.components.ranges.records)) & (
-            labels["size"].to_numpy() <= _LARGE
-        )
+        share = np.uint64(2**64 * _SAMPLE // self.components.ranges.records)
+        is_sampled = (luck < share) & (labels["size"].to_numpy() <= _LARGE)
         others = 1 + (luck.astype(np.uint32) * np.uint64(self.buckets - 1) >> np.uint64(32))
         return np.where(is_sampled, 0, others.astype(np.int32))
 
@@ -54,22 +53,25 @@ class Dealt:
 
 def deal_links(work: Work, parts: list[Part], size: int, largest: int = LARGEST_COMPONENT) -> Dealt:
     """Turn `scratch/weighed/` into the shuffle `scratch/links`. The records will take `size` bytes."""
-    ranges, sizes = Ranges.of(parts, work.scratch / "ranges", work.task_bytes), (work.scratch / "weighed").sizes()
-    files = [name for name in sizes if name.endswith(".arrow")]
-    weights = [sizes[name] for name in files]
-    buckets = 1 if ranges.records <= _SAMPLE else 1 + shuffle.count_buckets(size + sum(weights), work)
-    share = min(ranges.bundle, max(sum(weights) // _BYTES_PER_LINK // work.workers + 1, _LEAST_LINKS))
-    batches = [files[run.start : run.stop] for run in shuffle.runs(weights, share * _BYTES_PER_LINK)]
-    links = work.map(partial(_post_links, work.scratch / "weighed", ranges), enumerate(batches), "sort links")
-    components, oversize = Components(work.stages["prepare"], parts, ranges, largest).find(
-        ranges.inboxes(links), work.map
-    )
+    rows, weighed, out = [part.rows for part in parts], work.scratch / "weighed", work.scratch / "links"
+    ranges = Ranges.of(rows, work.scratch / "ranges", work.task_bytes)
+    sizes = {name: size for name, size in weighed.sizes().items() if name.endswith(".arrow")}
+    names, link_bytes = list(sizes), sum(sizes.values())
+    share = min(ranges.bundle, max(link_bytes // _BYTES_PER_LINK // work.workers + 1, _LEAST_LINKS))
+    batches = [names[run.start : run.stop] for run in shuffle.runs(list(sizes.values()), share * _BYTES_PER_LINK)]
+    links = work.map(partial(_post_links, weighed, ranges), enumerate(batches), "sort links")
+
+    uncut = Components(work.stages["prepare"], [part.file for part in parts], rows, ranges, largest)
+    components, oversize = uncut.find(ranges.inboxes(links), work.map)
+
+    buckets = 1 if ranges.records <= _SAMPLE else 1 + shuffle.count_buckets(size + link_bytes, work)
     dealer = Dealer(components, buckets, work.seed)
-    jobs = _bundles(ranges.inboxes(links, share)) or [(0, [links[0][0].name])]
-    doubts = work.map(partial(_deal, dealer, work.scratch / "links"), enumerate(jobs), "deal links")
-    checks = list(enumerate(_bundles(ranges.inboxes(doubts)), len(jobs)))
-    lost = work.map(partial(_check, dealer, work.scratch / "links"), checks, "check weak links")
-    return Dealt(dealer, len(jobs) + len(checks), oversize, *add_up([(0, 0.0), *lost]))
+    # Even with no link at all, the buckets need one sender, for its columns.
+    bundles = _bundles(ranges.inboxes(links, share)) or [(0, [links[0][0].name])]
+    weak = _bundles(ranges.inboxes(work.map(partial(_deal, dealer, out), enumerate(bundles), "deal links")))
+    lost = work.map(partial(_check, dealer, out), enumerate(weak, len(bundles)), "check weak links")
+    ranges.folder.remove("links")
+    return Dealt(dealer, len(bundles) + len(weak), oversize, *add_up([(0, 0.0), *lost]))
 
 
 def _bundles(inboxes: dict[int, Inbox]) -> list[tuple[int, list[str]]]:
@@ -85,7 +87,7 @@ def _post_links(weighed: Folder, ranges: Ranges, item: tuple[int, list[str]]) ->
 
 
 def _deal(dealer: Dealer, folder: Folder, item: tuple[int, tuple[int, list[str]]]) -> list[Letter]:
-    """A link that is weaker than its component's cut may lead out of it, which only its other end can tell."""
+    """A link that is weaker than its component's cut may lead out of it, so it goes on to its other end's range."""
     sender, (number, names) = item
     ranges = dealer.components.ranges
     record, links = ranges.read(number, names)
@@ -97,6 +99,7 @@ def _deal(dealer: Dealer, folder: Folder, item: tuple[int, tuple[int, list[str]]
 
 
 def _check(dealer: Dealer, folder: Folder, item: tuple[int, tuple[int, list[str]]]) -> tuple[int, float]:
+    """Deal the weak links whose ends are in one component. Returns `cut` and `cut_matches` for the others."""
     sender, (number, names) = item
     record, links = dealer.components.ranges.read(number, names)
     labels = dealer.components.of_range(number).take(record)

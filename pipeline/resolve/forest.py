@@ -56,7 +56,7 @@ class Forest:
         """Counted from the range's first record. Each is a root, or else negative."""
         if number not in self.saved:
             return np.arange(self.ranges.size(number))
-        return self.ranges.folder.read_table(f"{self.saved[number]}.parents")["parent"].to_numpy()
+        return self.ranges.folder.read_table(f"{self.saved[number]}.parents")["parent"].to_numpy().copy()
 
     def _round(
         self, task: Callable[[_Job], list[Letter]], mail: dict[int, Inbox], map_: Mapper, label: str, saves: bool = True
@@ -72,7 +72,7 @@ class Forest:
         self.ranges.folder.write_table(f"{job.name}.parents", pa.table({"parent": parent}))
 
     def _join(self, job: _Job) -> list[Letter]:
-        parent, first, letters = np.require(self.parents(job.number), None, "W"), self.ranges.starts[job.number], []
+        parent, first, letters = self.parents(job.number), self.ranges.starts[job.number], []
         is_first = self.rounds == 0
         is_open = self.is_open(job.number) if is_first and self.is_open else None
         for k, names in enumerate(job.inbox):
@@ -92,7 +92,7 @@ class Forest:
 
     def _ask(self, job: _Job) -> list[Letter]:
         """At first every record asks whose parent is in another range. Later, those that were given a new one."""
-        parent, first = self.parents(job.number).copy(), self.ranges.starts[job.number]
+        parent, first = self.parents(job.number), self.ranges.starts[job.number]
         asks = np.zeros(len(parent), bool) if job.inbox else parent < 0
         for names in job.inbox:
             record, answers = self.ranges.read(job.number, names)

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline import shuffle
-from pipeline.prepare.prepared import Part
 from pipeline.storage import Folder
 
 _MOST_RECORDS = 4_000_000  # in a range; a larger one would leave the other workers waiting
@@ -31,8 +30,8 @@ class Ranges:
     bundle: int  # rows
 
     @staticmethod
-    def of(parts: list[Part], folder: Folder, task_bytes: int) -> "Ranges":
-        rows = [part.rows for part in parts]
+    def of(rows: list[int], folder: Folder, task_bytes: int) -> "Ranges":
+        """`rows` are the records of each prepared part."""
         runs = shuffle.runs(rows, min(task_bytes // _BYTES_PER_RECORD, _MOST_RECORDS))
         starts = np.cumsum([0, *rows])[[0, *(run.stop for run in runs)]]
         return Ranges(folder, starts, runs, max(task_bytes // _BYTES_PER_ROW, 1))

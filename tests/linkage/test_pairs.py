@@ -6,9 +6,11 @@ from collections import Counter
 from itertools import combinations
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
-from pipeline.block.price import KeyCounter, Price
+from pipeline.block.blocks import Blocks, read_rows
+from pipeline.block.price import KeyCounter, Price, pairs_in
 from pipeline.compare import stage as compare
 from pipeline.compare.counts import Counts, patterns_from_arrow
 from pipeline.errors import InputError
@@ -167,6 +169,21 @@ def test_a_pair_in_a_skipped_block_is_offered_once_by_a_later_rule(tmp_path):
     assert run.summary["pairs_compared"] == 1
     assert [pair[:2] for pair in kept_pairs(run)] == [(0, 1)]
     assert run.has_warned("skipped 1 block(s) of 44,850 pairs")
+
+
+def test_skipped_blocks_reach_no_task_under_any_bucketing(tmp_path, monkeypatch):
+    study, _ = generated(tmp_path, records=1500, seed=1)
+    study.blocking.rules, study.blocking.max_block_pairs = [["last_name"], ["city", "sex"], ["birth_date:year"]], 20
+    whole = Run(study, tmp_path / "whole").until("compare")
+    monkeypatch.setattr("pipeline.shuffle._NOT_WORTH_SPLITTING", 0)
+    cut = Run(study, tmp_path / "cut", {"workers": 5}).until("compare")
+    assert all(rule["skipped_pairs"] for rule in cut.summary["blocking"]["rules"])
+    assert (cut.summary, cut.warnings, kept_pairs(cut)) == (whole.summary, whole.warnings, kept_pairs(whole))
+    blocks = Blocks.read(cut.stages["block"])
+    rows = pa.concat_tables(read_rows(cut.stages["block"], part) for part in range(blocks.parts))
+    for number, route in enumerate(blocks.routes):
+        (key,), is_sent = route.own_keys, rows[f"bucket{number}"].to_numpy() >= 0
+        assert pairs_in(np.unique(rows[key].to_numpy()[is_sent], return_counts=True)[1].max()) <= 20
 
 
 def test_blank_values_share_no_block(tmp_path):
