@@ -1,6 +1,7 @@
 """Regroup rows between two rounds of tasks: each sender writes one file, with one batch for each bucket."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ from pipeline.work import Work
 
 _CACHE_SIZED, _NOT_WORTH_SPLITTING = 2**25, 2**22
 _LARGEST = 2**30  # Arrow's text columns hold 2 GB
+_REQUESTS_AT_ONCE = 10  # to an object store, where a small read is mostly waiting
 
 Senders = int | Sequence[str]  # how many there are, or the names of some
 
@@ -38,9 +40,18 @@ def send(folder: Folder, sender: int | str, schema: pa.Schema, batches: Iterable
 
 def stream(folder: Folder, senders: Senders, bucket: int, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
     """Yield a bucket's rows from one sender after another."""
-    for sender in range(senders) if isinstance(senders, int) else senders:
+    names = range(senders) if isinstance(senders, int) else senders
+
+    def read(sender: int | str) -> pa.RecordBatch:
         with folder.open_arrow(f"{sender}.arrow") as file:
-            yield batch_reader(file, columns).get_batch(bucket)
+            return batch_reader(file, columns).get_batch(bucket)
+
+    if folder.local:
+        yield from map(read, names)
+        return
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        for first in range(0, len(names), _REQUESTS_AT_ONCE):
+            yield from pool.map(read, names[first : first + _REQUESTS_AT_ONCE])
 
 
 def receive(folder: Folder, senders: Senders, bucket: int, columns: list[str] | None = None) -> pa.Table:

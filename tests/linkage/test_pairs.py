@@ -186,6 +186,18 @@ def test_skipped_blocks_reach_no_task_under_any_bucketing(tmp_path, monkeypatch)
         assert pairs_in(np.unique(rows[key].to_numpy()[is_sent], return_counts=True)[1].max()) <= 20
 
 
+def test_the_matches_in_skipped_blocks_count_as_missed(tmp_path):
+    study, truth = generated(tmp_path, records=6000, seed=1)
+    missed = []
+    for cap in (None, 10):
+        study.blocking.rules, study.blocking.max_block_pairs = [["last_name"]], cap
+        run = Run(study, tmp_path / str(cap)).until("resolve")
+        missed.append((run.summary["linkage"]["missed_match_rate"], run.scores(truth)["missed_match_rate"]))
+    (stated_before, before), (stated, true) = missed
+    assert true > before + 0.1
+    assert stated - stated_before == pytest.approx(true - before, rel=0.3)
+
+
 def test_blank_values_share_no_block(tmp_path):
     rows = [(given, blank, born) for (given, _, born), blank in zip(strangers(6), [None, "", "  "] * 2, strict=True)]
     run = link(tmp_path, {"a": [*rows, ("Pem", "Sarrow", "1958-11-23")]}, blocking={"rules": [["family"]]})

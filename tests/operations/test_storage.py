@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from pipeline import shuffle
 from pipeline.errors import BusyError, LinkcountError
 from pipeline.folders import lock
 from pipeline.folders.series import Series
@@ -108,3 +109,12 @@ def test_pruning_keeps_the_newest_good_runs_and_the_users_files(folder):
     assert series.prune(2) == [runs[0].name, runs[1].name]
     assert {"notes", *(run.name for run in runs[2:])} <= set(folder.names())
     assert series.new_run().name.startswith(time.strftime("%Y", time.gmtime()))
+
+
+def test_a_shuffle_keeps_the_order_of_its_senders(folder):
+    for sender in range(23):
+        table = pa.table({"sender": [sender] * 3, "row": [0, 1, 2], "other": ["a", "b", "c"]})
+        shuffle.send(folder, sender, table.schema, shuffle.split(table, np.array([1, -1, 1]), 2))
+    assert len(shuffle.receive(folder, 23, 0)) == 0
+    rows = shuffle.receive(folder, 23, 1, ["sender", "row"]).to_pylist()
+    assert rows == [{"sender": sender, "row": row} for sender in range(23) for row in (0, 2)]
