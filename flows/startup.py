@@ -26,7 +26,7 @@ def tune_process() -> None:
 
 
 def tune_memory() -> None:
-    gc.set_threshold(200_000, 20, 100)  # imports make many objects and no garbage
+    gc.set_threshold(400_000, 20, 100)  # imports make many objects and no garbage
     # Arrow and NumPy then reuse each other's freed memory. It counts only if Arrow has yet to be imported.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # glibc hands each large array back to the system, whose clearing of fresh pages then takes a tenth of a run.
