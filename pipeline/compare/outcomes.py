@@ -8,12 +8,14 @@ NAME, TEXT, CODE, DATE, NUMBER, CATEGORY = range(6)
 # The kernel's outcomes. The first three are common to all comparators; the others reuse their numbers.
 MISSING, DIFFERENT, SAME = range(3)
 VERY_CLOSE, CLOSE, SIMILAR, INITIAL, NICKNAME, SOUNDS_ALIKE, SWAPPED = range(3, 10)
-WORDS_WITHIN, ONE_WORD_WITHIN, WORDS_SHARED, ONE_WORD_SHARED, SAME_LETTER = range(10, 15)
+WORDS_WITHIN, ONE_WORD_WITHIN, WORDS_OVERLAP = range(10, 13)
+OTHER_FIRST_WORD, OTHER_LATER_WORD, ONE_WORD_SHARED, SAME_LETTER = range(13, 17)
+PARTLY_SHARED = (WORDS_OVERLAP, OTHER_FIRST_WORD, OTHER_LATER_WORD, ONE_WORD_SHARED)
 ONE_EDIT, LIKE_CODE, SAME_START = range(3, 6)
 WITHIN_1, WITHIN_2, WITHIN_5, WITHIN_10 = range(3, 7)
 DAY_MONTH_SWAPPED, DAYS_APART, OTHER_DAY, OTHER_MONTH, NEAR_YEAR, OTHER_YEAR = range(3, 9)
 FIRST_OF_YEAR, FITS_TWO_PARTS, FITS_ONE_PART, WEEKS_APART, SAME_YEAR, YEARS_APART = range(9, 15)
-OUTCOMES = 15
+OUTCOMES = 17
 
 # Values fall in frequency bands, rarest first. Those that say only part of the truth have bands of their own.
 FREQUENCY_BANDS = 10
@@ -51,7 +53,9 @@ _NAME = [
     Outcome(SOUNDS_ALIKE, "sounds alike", ALIKE, 0.004, 5e-4, ("phonetic",), ("initial",)),
     Outcome(WORDS_WITHIN, "words dropped, several left", ALIKE, 0.01, 5e-5, often_keeps=_WORDS),
     Outcome(ONE_WORD_WITHIN, "words dropped, one left", ALIKE, 0.02, 5e-4, often_keeps=_WORDS),
-    Outcome(WORDS_SHARED, "several words shared", UNLIKE, 0.002, 2e-4, often_keeps=_WORDS),
+    Outcome(WORDS_OVERLAP, "words dropped from both", UNLIKE, 0.002, 5e-5, often_keeps=_WORDS),
+    Outcome(OTHER_FIRST_WORD, "several words shared, not the first", UNLIKE, 0.001, 1e-4, often_keeps=("last_word",)),
+    Outcome(OTHER_LATER_WORD, "several words shared", UNLIKE, 0.001, 1e-4, often_keeps=_WORDS),
     Outcome(ONE_WORD_SHARED, "one word shared", UNLIKE, 0.003, 2e-3, often_keeps=_WORDS),
 ]
 _GIVEN_NAME = [

@@ -10,7 +10,10 @@ Unpacked, a value is four words in `cells[field, :, record]`, and its characters
 - ALIAS: the nickname bits (low half) and bits for the starts and ends of its words (high half); for a code, its
   first eight characters.
 - FACTS: band (byte 0), sound (1-2), length (3), letters not in CONTENT (4), first and second letter (5, 6), and
-  whether it has several words (7).
+  how many words a name has beyond one (7).
+
+After a name's characters comes a summary of each of its words: five bits for each of its first two and last two letters
+(bits 0-9 and 10-19), its length (20-25) and its start (26-31).
 
 Values are read eight bytes at a time, since the end of a loop over single bytes is a branch that no processor foresees.
 """
@@ -97,21 +100,23 @@ def pack(
 
 
 @inline
-def _word_bits(text: np.ndarray, first: int, end: int) -> np.uint64:
-    second, before_last = min(first + 1, end - 1), max(first, end - 2)
-    start_bit = (text[U(first)] * 7 + text[U(second)]) % 16
-    end_bit = (text[U(end - 1)] * 5 + text[U(before_last)]) % 16
-    return U(1) << U(32 + start_bit) | U(1) << U(48 + end_bit)
+def _note_word(text: np.ndarray, first: int, start: int, end: int, at: int) -> np.uint64:
+    """Sum up a word in `text[at]`, and return its bits of ALIAS."""
+    head = text[U(start)] & 31 | (text[U(min(start + 1, end - 1))] & 31) << 5
+    tail = text[U(end - 1)] & 31 | (text[U(max(start, end - 2))] & 31) << 5
+    text[U(at)] = head | tail << 10 | (end - start) << 20 | (start - first) << 26
+    return U(1) << U(32 + head % 13) | U(1) << U(45 + tail % 19)
 
 
 @inline
-def _alias_of_words(text: np.ndarray, first: int, end: int, has_spaces: bool) -> np.uint64:
-    alias, word = U(0), first
-    for k in range(first + 1, end if has_spaces else first):
-        if text[U(k)] == SPACE:
-            alias |= _word_bits(text, word, k)
-            word = min(k + 1, end - 1)
-    return alias | _word_bits(text, word, end)
+def _note_words(text: np.ndarray, first: int, end: int, has_spaces: bool) -> tuple[int, np.uint64]:
+    """Returns how many words there are, and their bits of ALIAS."""
+    alias, start, words = U(0), first, 0
+    for k in range(first + 1, end - 1 if has_spaces else first):
+        if text[U(k)] == SPACE and k > start:
+            alias |= _note_word(text, first, start, k, end + words)
+            start, words = k + 1, words + 1
+    return words + 1, alias | _note_word(text, first, start, end, end + words)
 
 
 @inline
@@ -173,7 +178,7 @@ def unpack(
         source[i] = rows[offsets[row]]
     # The padding keeps the rows of a chunk from all falling on the same cache lines.
     cells, start = np.empty((fields, 4, len(which) + 24), np.uint64), np.empty((fields, len(which)), np.uint32)
-    text, end = np.empty(size, np.uint32), 0
+    text, end = np.empty(2 * size, np.uint32), 0
     for i, row in enumerate(which):
         at = offsets[row] + 1
         for f in range(fields):
@@ -190,11 +195,12 @@ def unpack(
                     letters, first_eight, has_spaces = _spell(rows, at, length, text, first)
                     content, end = _letter_sets(text, first, letters), first + letters
                     facts |= U(letters) << U(24) | U(letters - count_bits(content)) << U(32)
-                    facts |= (first_eight & U(0xFFFF)) << U(40) | U(has_spaces) << U(56)
+                    facts |= (first_eight & U(0xFFFF)) << U(40)
                     if comparator[f] == o.CODE:
                         alias = first_eight
                     elif comparator[f] == o.NAME:
-                        alias |= _alias_of_words(text, first, end, has_spaces)
+                        words, bits = _note_words(text, first, end, has_spaces)
+                        alias, facts, end = alias | bits, facts | U(words - 1) << U(56), end + words
                 at += length
             cells[f, IDENTITY, i], cells[f, CONTENT, i] = identity, content
             cells[f, ALIAS, i], cells[f, FACTS, i] = alias, facts

@@ -33,6 +33,7 @@ class Comparison(BaseModel):
     levels: list[Level]
     bounds: tuple[float, float, float] = o.NAME_BOUNDS
     step: float = 1.0  # the unit in which numbers are near
+    words: float = 1.0  # in a name, on average
 
     @property
     def grades(self) -> np.ndarray:
@@ -97,8 +98,12 @@ class Scheme(BaseModel):
 
     @property
     def pair_cost(self) -> float:
-        """Roughly how much dearer a pair is than with eight fields: each further one makes more patterns distinct."""
-        return min(2 ** (max(len(self.comparisons) - 8, 0) / 4), 32.0)
+        """Roughly how much dearer a pair is than with eight short fields.
+
+        Each further field makes more patterns distinct, and each word of a name meets each word of the other.
+        """
+        by_words = sum(max(comparison.words**2 - 16, 0) / 20 for comparison in self.comparisons)
+        return min(2 ** (max(len(self.comparisons) - 8, 0) / 4) + by_words, 32.0)
 
     @property
     def list_pairs(self) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.bits_kernel import U, count_bits, lowest_bit
-from pipeline.compare.row_kernel import SPACE
 from pipeline.jit import inline, inner
 
 _SAME_WORD = 0.9
@@ -65,15 +64,6 @@ def one_edit_apart(text: np.ndarray, a: int, length_a: int, b: int, length_b: in
 
 
 @inline
-def _word_ends(text: np.ndarray, at: int, length: int) -> np.uint64:
-    """A bit just past each word."""
-    ends = U(1) << U(length)
-    for k in range(length):
-        ends |= U(text[U(at + k)] == SPACE) << U(k)
-    return ends
-
-
-@inline
 def _are_close(text: np.ndarray, a: int, length_a: int, b: int, length_b: int, positions: np.ndarray) -> bool:
     """Whether two unequal words are spellings of one, or one is the other's initial or its start."""
     shorter, start = min(length_a, length_b), common_start(text, a, b, min(length_a, length_b))
@@ -91,43 +81,53 @@ def _are_close(text: np.ndarray, a: int, length_a: int, b: int, length_b: int, p
     return start + end > 2 and jaro_winkler(text, a, length_a, b, length_b, positions) > _SAME_WORD
 
 
+@inline
+def _gaps(taken: np.uint64, words: int) -> np.uint64:
+    """A bit for each gap between the paired words, from before the first, in which some word is unpaired."""
+    gaps, paired = U(0), U(0)
+    for i in range(words):
+        gaps |= (~taken >> U(i) & U(1)) << paired
+        paired += taken >> U(i) & U(1)
+    return gaps
+
+
 @inner
-def compare_words(text: np.ndarray, a: int, length_a: int, b: int, length_b: int, positions: np.ndarray) -> int:
-    """Pair off the words of two names in any order, equal ones first and then close ones."""
-    ends_a, ends_b = _word_ends(text, a, length_a), _word_ends(text, b, length_b)
-    taken_a = taken_b = U(0)  # a bit at the start of each paired word
+def compare_words(
+    text: np.ndarray, a: int, length_a: int, words_a: int, b: int, length_b: int, words_b: int, positions: np.ndarray
+) -> int:
+    """Pair off the words of two names in any order, equal ones first and then close ones. See `row_kernel`."""
+    taken_a = taken_b = U(0)
     whole = 0  # pairs that are more than initials
     for loosely in range(2):
-        left_a, i, has_candidates = ends_a, 0, False
-        while left_a:
-            size_a, left_b, j = lowest_bit(left_a) - i, ends_b, 0
-            while left_b:
-                size_b = lowest_bit(left_b) - j
-                same_first = text[U(a + i)] == text[U(b + j)]
-                same_last = text[U(a + i + size_a - 1)] == text[U(b + j + size_b - 1)]
-                is_free = (taken_a >> U(i) | taken_b >> U(j)) & U(1) == 0
-                if (same_first | same_last) & is_free & (min(size_a, size_b) > 0):
-                    has_candidates = True
+        has_candidates = False
+        for i in range(words_a):
+            one = np.int64(text[U(a + length_a + i)])
+            for j in range(words_b):
+                other = np.int64(text[U(b + length_b + j)])
+                unlike, size_a, size_b = one ^ other, one >> 20 & 63, other >> 20 & 63
+                by_initial = (unlike & 31 == 0) & (min(size_a, size_b) == 1)
+                if (unlike & 0x3FF == 0) | (unlike & 0xFFC00 == 0) | by_initial:
+                    if (taken_a >> U(i) | taken_b >> U(j)) & U(1):
+                        continue
+                    has_candidates, at_a, at_b = True, a + (one >> 26), b + (other >> 26)
                     if loosely:
-                        paired = _are_close(text, a + i, size_a, b + j, size_b, positions)
+                        paired = _are_close(text, at_a, size_a, at_b, size_b, positions)
                     else:
-                        paired = (
-                            same_first & same_last & (size_a == size_b)
-                            and common_start(text, a + i, b + j, size_a) == size_a
-                        )
+                        paired = unlike & 0x3FFFFFF == 0 and common_start(text, at_a, at_b, size_a) == size_a
                     if paired:
                         taken_a |= U(1) << U(i)
                         taken_b |= U(1) << U(j)
                         whole += min(size_a, size_b) > 1
-                left_b, j = left_b & (left_b - U(1)), j + size_b + 1
-            left_a, i = left_a & (left_a - U(1)), i + size_a + 1
         if not has_candidates:
             break
     if whole == 0:
         return o.DIFFERENT
-    pairs, words_a, words_b = count_bits(taken_a), count_bits(ends_a), count_bits(ends_b)
     if whole == words_a == words_b:
         return o.VERY_CLOSE
-    if pairs == min(words_a, words_b):
+    if count_bits(taken_a) == min(words_a, words_b):
         return o.WORDS_WITHIN if whole > 1 else o.ONE_WORD_WITHIN
-    return o.WORDS_SHARED if whole > 1 else o.ONE_WORD_SHARED
+    if whole == 1:
+        return o.ONE_WORD_SHARED
+    # Two records of one person lack different words. Relatives have different words in the same place.
+    clashes = _gaps(taken_a, words_a) & _gaps(taken_b, words_b)
+    return o.WORDS_OVERLAP if not clashes else o.OTHER_FIRST_WORD if clashes & U(1) else o.OTHER_LATER_WORD

@@ -80,20 +80,22 @@ def compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b:
         if is_long and jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions) > _LIKE_CODE:
             return o.LIKE_CODE
         return o.SAME_START if common_start(text, at_a, at_b, shorter) >= max(2, (longer + 1) // 2) else o.DIFFERENT
-    words = o.DIFFERENT
+    words, more_a, more_b = o.DIFFERENT, byte(facts_a, 7), byte(facts_b, 7)
     if comparator == o.NAME:
         if shorter == 1 and text[U(at_a if length_a == 1 else at_b)] < o.FIRST_SYLLABLE:
             return o.INITIAL if text[U(at_a)] == text[U(at_b)] else o.DIFFERENT
-        if (facts_a | facts_b) >> U(56):
-            words = compare_words(text, at_a, length_a, at_b, length_b, records.positions)
-            if words != o.DIFFERENT and words < o.WORDS_SHARED:
+        if more_a + more_b:
+            words = compare_words(text, at_a, length_a, 1 + more_a, at_b, length_b, 1 + more_b, records.positions)
+            if words != o.DIFFERENT and words <= o.WORDS_OVERLAP:
                 return words
-    similarity = 0.0
-    if may_exceed(common, facts_a, facts_b, slack(plan.bounds[f, 2 if words == o.DIFFERENT else 0])):
+    # Between names of several words, only the closest spelling says more than their words do.
+    similarity, is_by_words = 0.0, words != o.DIFFERENT or min(more_a, more_b) > 0
+    if may_exceed(common, facts_a, facts_b, slack(plan.bounds[f, 0 if is_by_words else 2])):
         similarity = jaro_winkler(text, at_a, length_a, at_b, length_b, records.positions)
     if similarity > plan.bounds[f, 0]:
         return o.VERY_CLOSE
     if comparator == o.NAME:
+        similarity *= not is_by_words
         if words != o.DIFFERENT:
             return words
         may_be_nickname = cells[f, ALIAS, a] & cells[f, ALIAS, b] & U(0xFFFFFFFF)

@@ -17,6 +17,7 @@ from pipeline.fit.shrink import cap
 TWINS = "twins"
 _DEFINING = 0.7  # a class is defined by the fields that it is first taken to share this often
 _MOSTLY, _SELDOM = 0.5, 0.25
+_LEAST_ALIKE, _LEAST_ALIKE_IF_RARE = 0.7, 0.97  # times as often as strangers
 _OTHER_SEX = 0.8  # times as often as strangers, at least
 _LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
 _SAME_GIVEN_NAME = 0.01  # how often, at most, relatives share a whole name
@@ -98,6 +99,10 @@ def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, 
             p[..., c] = m  # two people with one true value differ on it just as one person's records do
         elif is_defining:
             cap(p[..., c], ~alike, _MOSTLY)  # or the class would leave its post to model some larger group
+        if f != personal and f not in kin.by_chance:
+            # Or the class would shed its likest pairs, and the matches take them up, at no cost in likelihood.
+            least = p[..., alike, :1].sum(axis=-2) * (_LEAST_ALIKE_IF_RARE if kin.is_rare else _LEAST_ALIKE)
+            cap(p[..., c], ~alike, 1 - least)
 
 
 def _hold_below(p: np.ndarray, levels: np.ndarray, most: np.ndarray) -> None:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.block.rules import Rule, offered
+from pipeline.compare import outcomes as o
 from pipeline.compare.counts import Counts
 from pipeline.compare.scheme import Scheme
 from pipeline.fit.classes import likeness, personal_field
@@ -179,6 +180,15 @@ def _restructured(model: Model, counts: Counts, mass: np.ndarray, drawer: Drawer
     return blank_model(find_dependence(model, whole, np.vstack([mass, hidden])), model)
 
 
+def _momentum(structure: Structure) -> np.ndarray:
+    """[cell, class]. Where matches and relatives race for the pairs that differ on the personal field, the relatives
+    get there first: the matches then gain only what the likelihood really gives them."""
+    momentum = np.tile(_MOMENTUM * (likeness(structure) > 1), (structure.cells, 1))
+    personal = personal_field(structure.scheme)
+    structure.table(momentum, MATCH, personal)[:, :, structure.scheme.comparisons[personal].grades == o.UNLIKE] = 0
+    return momentum
+
+
 def fit(
     model: Model,
     counts: Counts,
@@ -196,7 +206,6 @@ def fit(
     structure, history = model.structure, []
     drawer = Drawer.of(model, counts, rare_classes(structure, 6000), seed)
     marks, unit = visible.mark(counts.patterns, structure.scheme), counts.pairs / counts.seen
-    momentum = _MOMENTUM * (likeness(structure) > 1)
     earlier, last, anchor = deque([np.zeros(len(counts))], _SPAN), None, None
     for number in range(rounds):
         mass = seen_mass(model, counts, marks)
@@ -206,7 +215,7 @@ def fit(
             anchor, last = Anchor(expect_all(model), seen), None
         sums = (anchor.correct(seen) if anchor else seen) + hidden_sums(model, drawer, visible, layout)
         sums = labels.correct(sums, model, layout) if labels else sums
-        ahead = sums.beyond(last, momentum) if last and number < _HASTY and number not in restructure_at else sums
+        ahead = sums.beyond(last, _momentum(model.structure)) if last and number < _HASTY and layout is model else sums
         model, last = maximise(layout.structure, ahead), sums
         matches = mass[:, structure.side(MATCH)].sum(axis=1)
         doubt = matches @ (1 - matches / counts.pairs) + _SURE_SHARE * matches.sum()

@@ -25,7 +25,7 @@ def toward(sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
     return believed / believed.sum(axis=-2, keepdims=True)
 
 
-def cap(p: np.ndarray, levels: np.ndarray, most: float) -> None:
+def cap(p: np.ndarray, levels: np.ndarray, most: np.ndarray | float) -> None:
     """Hold the total of some levels of `p[..., level]` to a share; the others take up the rest."""
     share = p[..., levels].sum(axis=-1, keepdims=True)
     capped = np.minimum(share, most)

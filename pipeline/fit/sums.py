@@ -26,11 +26,11 @@ class Sums:
     def beyond(self, last: "Sums", momentum: np.ndarray) -> "Sums":
         """Go on in the direction from the last round's sums: EM alone crawls where two classes look alike."""
 
-        def growth(now: np.ndarray, before: np.ndarray) -> np.ndarray:
+        def growth(now: np.ndarray, before: np.ndarray, momentum: np.ndarray) -> np.ndarray:
             return np.clip((now + 0.1) / (before + 0.1), 0.7, 1.4) ** momentum
 
-        by_cell = self.by_cell * growth(self.by_cell[..., 0], last.by_cell[..., 0])[..., None]
-        return Sums(by_cell, self.by_group, self.totals * growth(self.totals, last.totals))
+        by_cell = self.by_cell * growth(self.by_cell[..., 0], last.by_cell[..., 0], momentum)[..., None]
+        return Sums(by_cell, self.by_group, self.totals * growth(self.totals, last.totals, momentum.max(axis=0)))
 
 
 @dataclass(frozen=True)

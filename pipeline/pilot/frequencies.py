@@ -67,7 +67,8 @@ def describe(
 
     # A name of several words is nearly always rare, but Maria Garcia is far less so than Tavi Orlen.
     words, log_shares, cuts = np.zeros(1, np.uint64), np.zeros(1), np.zeros(0)
-    if o.COMPARATORS[kind].code == o.NAME and counts[column.words[1]].sum() > _SEVERAL_WORDS * present:
+    mean_words = counts[column.words[1]].sum() / present if o.COMPARATORS[kind].code == o.NAME else 1.0
+    if mean_words > _SEVERAL_WORDS:
         words, log_shares = _word_shares(column, counts)
         rare = np.repeat(column.sum_over_words(words, log_shares)[usable], counts[usable] * (bands == 0))
         groups = min(_WORD_BANDS, o.FREQUENCY_BANDS - bands.max(initial=0), int(len(rare) / least / 5))
@@ -82,4 +83,5 @@ def describe(
     if as_winkler:
         return levels.as_winkler(field, kind, float(chance.sum())), known
     step = _step(column) if kind == "number" else 1.0
-    return levels.by_frequency(field, kind, share, chance, step, _likely_outcomes(column)), known
+    comparison = levels.by_frequency(field, kind, share, chance, step, _likely_outcomes(column))
+    return comparison.model_copy(update={"words": mean_words}), known
