@@ -58,11 +58,8 @@ _NAME = [
     Outcome(OTHER_LATER_WORD, "several words shared", UNLIKE, 0.001, 1e-4, often_keeps=_WORDS),
     Outcome(ONE_WORD_SHARED, "one word shared", UNLIKE, 0.003, 2e-3, often_keeps=_WORDS),
 ]
-_GIVEN_NAME = [
-    *_NAME,
-    Outcome(NICKNAME, "nickname", ALIKE, 0.012, 3e-4, often_keeps=("initial",)),
-    Outcome(SWAPPED, "swapped with family name", ALIKE, 0.003, 5e-5),
-]
+_GIVEN_NAME = [*_NAME, Outcome(NICKNAME, "nickname", ALIKE, 0.012, 3e-4, often_keeps=("initial",))]
+_FAMILY_NAME = [*_NAME, Outcome(SWAPPED, "swapped with given name", ALIKE, 0.005, 5e-5)]
 _CODE = [
     Outcome(ONE_EDIT, "one edit apart", ALIKE, 0.04, 3e-3),
     Outcome(LIKE_CODE, "similar", ALIKE, 0.01, 1e-3),
@@ -102,7 +99,7 @@ class Comparator:
 _NAME_PARTS = ("initial", "phonetic", "first_word", "last_word")
 COMPARATORS = {
     "given_name": Comparator(NAME, _GIVEN_NAME, 0.005, 0.01, _NAME_PARTS),
-    "family_name": Comparator(NAME, _NAME, 0.002, 0.02, _NAME_PARTS),
+    "family_name": Comparator(NAME, _FAMILY_NAME, 0.002, 0.02, _NAME_PARTS),
     "name": Comparator(NAME, _NAME, 1e-4, 0.005, _NAME_PARTS),
     "text": Comparator(TEXT, _JARO_WINKLER[:2], 0.01, 0.06, _NAME_PARTS),
     "identifier": Comparator(CODE, _CODE, 1e-6, 0.03),

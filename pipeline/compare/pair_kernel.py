@@ -84,10 +84,9 @@ def compare_pairs(records: Records, plan: Plan, batch: np.ndarray, count: int, p
         if not _is_crossed(cells, given, family, a, b):
             a, b = b, a
         if _is_crossed(cells, given, family, a, b):
-            rest = compare_crossed(records, given, family, a, b)
-            in_order = (
-                plan.is_alike[given, patterns[k, given + U(1)]] | plan.is_alike[family, patterns[k, family + U(1)]]
-            )
-            if not in_order:
-                patterns[k, given + U(1)] = _level(cells, plan, given, a, b, o.SWAPPED)
-                patterns[k, family + U(1)] = _level(cells, plan, family, a, b, rest)
+            in_given, in_family = patterns[k, given + U(1)], patterns[k, family + U(1)]
+            if not (plan.is_alike[given, in_given] | plan.is_alike[family, in_family]):
+                # Either record may be the swapped one, so the shared name counts as the one that relatives share.
+                rest = compare_crossed(records, given, family, a, b)
+                patterns[k, given + U(1)] = _level(cells, plan, given, a, b, rest)
+                patterns[k, family + U(1)] = _level(cells, plan, family, a, b, o.SWAPPED)

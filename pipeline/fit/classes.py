@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipeline.compare import outcomes as o
-from pipeline.compare.scheme import Scheme
+from pipeline.compare.scheme import Comparison, Scheme
 from pipeline.fit.model import NON_MATCH, Structure
 from pipeline.fit.shrink import cap
 
-TWINS = "twins"
+TWINS, NAMESAKES = "twins", "common namesakes"
+_COMMON_NAME, _COMMONEST = 60, 0.15  # records that hold it; the share that have such a family name, at most
 _DEFINING = 0.7  # a class is defined by the fields that it is first taken to share this often
 _MOSTLY, _SELDOM = 0.5, 0.25
 _LEAST_ALIKE, _LEAST_ALIKE_IF_RARE = 0.7, 0.97  # times as often as strangers
@@ -58,6 +59,10 @@ def related_classes(scheme: Scheme) -> list[Related]:
         if date is not None and number is not None:
             shares = {**place, "date": 0.9, "family_name": 0.9}
             classes.append(Related("family in one event", shares, [personal], [number], is_rare=True))
+    if family not in (None, personal) and scheme.comparisons[personal].kind == "given_name":
+        # Some common names go together, by custom or because they are really titles.
+        rest = [f for f, c in enumerate(scheme.comparisons) if c.kind not in ("given_name", "family_name", "category")]
+        classes.append(Related(NAMESAKES, {"given_name": 0.9, "family_name": 0.9}, rest))
     if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
         shares = {**place, **time, "given_name": 0.9, "name": 0.95, "family_name": 0.95, "category": 0.9}
         for f in (date, number):
@@ -93,6 +98,8 @@ def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, 
             _hold_below(p[..., c], near, u * (_LOCAL_NAMES if is_local else 1))
             if comparison.kind == "name" and kin.shares.get("family_name", 0) >= _DEFINING:
                 cap(p[..., c], comparison.has_nothing_in_common, _SELDOM)
+        elif kin.name == NAMESAKES and is_defining:
+            _hold_below(p[..., c], alike & ~_is_common(comparison, sum(scheme.records)), u)
         elif f in kin.seldom:
             cap(p[..., c], alike, max(_SELDOM, u[alike].sum()))
         elif is_defining and kin.is_rare:
@@ -103,6 +110,18 @@ def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, 
             # Or the class would shed its likest pairs, and the matches take them up, at no cost in likelihood.
             least = p[..., alike, :1].sum(axis=-2) * (_LEAST_ALIKE_IF_RARE if kin.is_rare else _LEAST_ALIKE)
             cap(p[..., c], ~alike, 1 - least)
+
+
+def _is_common(comparison: Comparison, records: int) -> np.ndarray:
+    """For each level but "missing", whether it is kept for values that many records hold."""
+    same = [level for level in comparison.levels if level.grade == o.EQUAL]
+    from_top = np.cumsum([level.m for level in same[::-1]])[::-1] / sum(level.m for level in same)
+    common = [
+        level.bands[0]
+        for level, share in zip(same, from_top, strict=True)
+        if records * level.u > _COMMON_NAME * level.m and (share < _COMMONEST or comparison.kind == "given_name")
+    ]
+    return np.array([level.bands[0] >= min(common, default=o.BANDS) for level in comparison.levels[1:]])
 
 
 def _hold_below(p: np.ndarray, levels: np.ndarray, most: np.ndarray) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.scheme import Comparison
-from pipeline.fit.classes import TWINS, hold_to_meaning, likeness, personal_field, related_classes
+from pipeline.fit.classes import NAMESAKES, TWINS, hold_to_meaning, personal_field, related_classes
 from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
 from pipeline.fit.shrink import believe, cap, toward
 from pipeline.fit.starts import guesses
@@ -70,8 +70,9 @@ def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     # Within a list few matches hide the look-alikes, so those pairs show the mix soonest.
     mix = np.where(first == second, 1, _BETWEEN) @ kin + 0.01
     # Twins are rare among relatives. Where there are no others, such pairs are matches with a wrong given name.
+    plain = np.array([not related.is_rare and related.name != NAMESAKES for related in related_classes(scheme)])
     is_twin = np.array(structure.classes[1:first_match]) == TWINS
-    mix[is_twin] = np.minimum(mix[is_twin], _MOST_TWINS * mix[likeness(structure)[1:first_match] == 1].sum())
+    mix[is_twin] = np.minimum(mix[is_twin], _MOST_TWINS * mix[plain].sum())
     kin = np.outer(relatives, mix / mix.sum())
     careless = min((matches[:, 1].sum() + 2) / (matches.sum() + 10), 0.5)
     matches = np.outer((matches.sum(axis=1) + 0.01) * scheme.can_match, [1 - careless, careless])
@@ -157,7 +158,8 @@ def maximise(structure: Structure, sums: Sums) -> Model:
     p, tilt = np.ones((structure.cells, len(structure.classes))), np.ones((structure.cells, len(sums.totals)))
     pairs = _class_sizes(structure, sums.totals)
     mix = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
-    mix /= mix.sum()
+    found = mix.sum()
+    mix /= found
     by_group = np.ascontiguousarray(np.moveaxis(sums.by_group, 0, 1))
     for f in range(len(structure.scheme.comparisons)):
         others, matches = (np.s_[:, :, 1:, structure.side(side)] for side in (NON_MATCH, MATCH))
@@ -167,5 +169,5 @@ def maximise(structure: Structure, sums: Sums) -> Model:
         structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix)
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
         structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
-        _keep_below_same(structure, f, p, sums.totals[:, structure.side(MATCH)].sum())
+        _keep_below_same(structure, f, p, found)
     return Model(structure, p, tilt, pairs, _lean(structure, sums))

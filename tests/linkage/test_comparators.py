@@ -202,7 +202,7 @@ def test_swapped_names_are_compared_crosswise():
     others = [("dovrin", "ilka"), ("dovrin", "ilkka"), ("dovrin", None), ("dovrin", "sarrow")]
     pairs = [*((ilka, other) for other in others), *((other, ilka) for other in others)]
     found = [[level.outcomes[0] for level in pair] for pair in levels_of(["given_name", "family_name"], pairs)]
-    assert found == [[o.SWAPPED, rest] for rest in (o.VERY_CLOSE, o.VERY_CLOSE, o.MISSING, o.DIFFERENT)] * 2
+    assert found == [[rest, o.SWAPPED] for rest in (o.VERY_CLOSE, o.VERY_CLOSE, o.MISSING, o.DIFFERENT)] * 2
     [in_order] = levels_of(["given_name", "family_name"], [(("ilka", "dovrin"), ("ilkka", "ilka"))])
     assert [level.outcomes[0] for level in in_order] == [o.VERY_CLOSE, o.DIFFERENT]
 
