@@ -108,11 +108,11 @@ def _fingerprint(uid: np.ndarray, desk: Desk, side: int, size: int) -> np.uint64
 
 
 @inline
-def _evidence(records: Records, judge: Judge, desk: Desk, size_a: int, size_b: int) -> float:
+def _evidence(records: Records, judge: Judge, desk: Desk, size_a: int, size_b: int, crowd: float) -> float:
     """The weight of one pattern that sums up the pairs across two groups, less what that summary flatters.
 
     Each field takes a level from the better part of the pairs that have it. A blank therefore hides nothing, and a
-    vague record cannot bridge two people.
+    vague record cannot bridge two people. Each spokesman of the smaller group speaks for `crowd` records.
     """
     count, patterns, ranked, penalty = size_a * size_b, desk.patterns, desk.ranked, 0.0
     for k in range(count):
@@ -139,7 +139,8 @@ def _evidence(records: Records, judge: Judge, desk: Desk, size_a: int, size_b: i
             penalty -= _PICKING * np.log(as_good / known)
             if known > 1 and judge.rarity[f, level] > 0:
                 penalty += _ONE_SIDED * (judge.weights.parents[1, f, 0] == f + 1)  # dependent fields err as one
-                penalty += _REPEATING * (min(count_bits(known_a), count_bits(known_b)) - 1) * judge.rarity[f, level]
+                repeats = crowd * min(count_bits(known_a), count_bits(known_b)) - 1
+                penalty += _REPEATING * repeats * judge.rarity[f, level]
     return weigh(judge.weights, patterns, np.int64(0), desk.shares) - penalty
 
 
@@ -150,12 +151,16 @@ def odds_of_one(
     """`a` and `b` are members of two groups."""
     one, other = np.int64(0), np.int64(1)
     size_a, size_b = _survey(records, following, a, desk, one), _survey(records, following, b, desk, other)
-    key = _fingerprint(uid, desk, one, size_a) ^ _fingerprint(uid, desk, other, size_b)
-    slot = key & U(_MEMORY - 1)
-    if desk.known_keys[slot] != key:
-        desk.known_keys[slot], desk.known_weights[slot] = key, _evidence(records, judge, desk, size_a, size_b)
+    all_a = all_b = 0
     for source in range(desk.copies.shape[1]):
         desk.copies[2, source] = desk.copies[0, source] + desk.copies[1, source]
+        all_a, all_b = all_a + desk.copies[0, source], all_b + desk.copies[1, source]
+    smaller = max(min(all_a, all_b), SPOKESMEN)
+    key = _fingerprint(uid, desk, one, size_a) ^ _fingerprint(uid, desk, other, size_b) ^ scramble(U(smaller))
+    slot = key & U(_MEMORY - 1)
+    if desk.known_keys[slot] != key:
+        desk.known_keys[slot] = key
+        desk.known_weights[slot] = _evidence(records, judge, desk, size_a, size_b, smaller / SPOKESMEN)
     odds = desk.known_weights[slot]
     for row in range(3):
         odds += log_prior(judge.prior, desk.copies, row) * (1 if row == 2 else -1)
