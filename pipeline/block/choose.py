@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.block.price import block_sizes, pairs_in
 from pipeline.block.rules import Rule, Term, agrees, all_terms
 from pipeline.compare.counts import Counts
-from pipeline.fit.em import Drawer, match_classes
+from pipeline.fit.draws import Drawer, match_classes
 from pipeline.fit.model import Model
 
 _LEAST_BUDGET = 40e6  # pairs; a second or two of work

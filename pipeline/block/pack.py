@@ -33,7 +33,7 @@ class Packer:
 
     def pack(self, item: tuple[int, Part]) -> int:
         """Returns the bytes of its packed rows."""
-        (number, part), scheme, frequencies = item, self.scheme, read_frequencies(self.stages["pilot"])
+        (number, part), scheme, frequencies = item, self.scheme, read_frequencies(self.stages["pilot"], self.scheme)
         columns = read_columns(self.stages["prepare"].read_table(part.file), scheme, frequencies)
         rows = pack_rows(columns, np.full(part.rows, scheme.lists.index(part.source)), scheme, frequencies)
         position = np.arange(*self.starts[number : number + 2], dtype=np.min_scalar_type(self.starts[-1]))

@@ -36,7 +36,7 @@ def run(work: Work) -> None:
     pilot = Pilot.read(work.stages["pilot"])
     scheme = pilot.model.structure.scheme
     sample = read_columns(
-        work.stages["pilot"].read_table("sample.arrow"), scheme, read_frequencies(work.stages["pilot"])
+        work.stages["pilot"].read_table("sample.arrow"), scheme, read_frequencies(work.stages["pilot"], scheme)
     )
     keys = key_maker(sample)
     if settings.rules:

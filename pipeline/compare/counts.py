@@ -65,11 +65,11 @@ class Counts:
         return Counts(self.patterns.take(order[starts], axis=0), pairs, seen)
 
     def thinned(
-        self, rows: int, seed: int, favour: np.ndarray | float = 1.0, strata: np.ndarray | None = None
+        self, rows: int, seed: int, favour: np.ndarray | float = 1.0, sorted_by: np.ndarray | None = None
     ) -> "Counts":
         """An unbiased stand-in of `rows` rows: patterns seen often, or favoured, stay; the others are sampled.
 
-        They are taken at even steps, so each of the `strata` gets its due to within a row.
+        They are taken at even steps, so each value of `sorted_by` gets its due to within a row.
         """
         if len(self) <= rows:
             return self
@@ -77,7 +77,7 @@ class Counts:
         largest = np.sort(np.partition(size, -rows)[-rows:])[::-1]
         steps = (size.sum() - largest.cumsum() + largest) / np.arange(rows, 0, -1)
         chance = np.minimum(size / steps[np.argmax(largest <= steps)], 1)
-        order = np.argsort(self.patterns[:, 0] if strata is None else strata, kind="stable")
+        order = np.argsort(self.patterns[:, 0] if sorted_by is None else sorted_by, kind="stable")
         reached = np.floor(chance[order].cumsum() + np.random.default_rng(seed).random())
         kept = order[np.diff(reached, prepend=0) > 0]
         chance, seen = chance[kept], self.seen[kept]

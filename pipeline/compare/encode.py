@@ -50,14 +50,14 @@ class Frequencies:
 
 
 def write_frequencies(folder: Folder, fields: list[Frequencies]) -> None:
-    arrays = [array for field in fields for *own, found in [vars(field).values()] for array in (*own, *found)]
-    folder.write_arrays("frequencies.npz", {str(number): array for number, array in enumerate(arrays)})
+    for number, known in enumerate(fields):
+        arrays = vars(known).copy()
+        folder.write_arrays(f"frequencies/{number}.npz", arrays.pop("placeholders")._asdict() | arrays)
 
 
-def read_frequencies(folder: Folder) -> list[Frequencies]:
-    stored = folder.read_arrays("frequencies.npz")
-    fields = ([stored[str(first + k)] for k in range(7)] for first in range(0, len(stored), 7))
-    return [Frequencies(*own, Placeholders(always, in_company)) for *own, always, in_company in fields]
+def read_frequencies(folder: Folder, scheme: Scheme) -> list[Frequencies]:
+    stored = [folder.read_arrays(f"frequencies/{number}.npz") for number in range(len(scheme.fields))]
+    return [Frequencies(placeholders=Placeholders(*map(own.pop, Placeholders._fields)), **own) for own in stored]
 
 
 @dataclass(frozen=True)

@@ -101,9 +101,9 @@ def compare_words(
     for loosely in range(2):
         has_candidates = False
         for i in range(words_a):
-            one = np.int64(text[U(a + length_a + i)])
+            one = int(np.int64(text[U(a + length_a + i)]))
             for j in range(words_b):
-                other = np.int64(text[U(b + length_b + j)])
+                other = int(np.int64(text[U(b + length_b + j)]))
                 unlike, size_a, size_b = one ^ other, one >> 20 & 63, other >> 20 & 63
                 by_initial = (unlike & 31 == 0) & (min(size_a, size_b) == 1)
                 if (unlike & 0x3FF == 0) | (unlike & 0xFFC00 == 0) | by_initial:

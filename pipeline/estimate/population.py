@@ -10,9 +10,10 @@ from pipeline.estimate.candidates import share_a_design
 from pipeline.estimate.estimators import checked, estimate_tables
 from pipeline.estimate.result import Estimate, NotEstimable, Options, Outcome
 from pipeline.estimate.saved import Saved
-from pipeline.estimate.strata import INVISIBLE, Strata
+from pipeline.estimate.strata import Strata
 from pipeline.estimate.table import Table
 from pipeline.estimate.total import combine, width_doubts
+from pipeline.invisible import INVISIBLE
 
 if TYPE_CHECKING:
     from pipeline.work import Mapper
@@ -125,7 +126,7 @@ def _figures(tables: list[list[Table]], outcomes: list[list[Outcome]], options: 
             key: uncorrected[key] for key in ("estimate", "lower", "upper", "seen")
         }
         figures["if_matches_invisible"] = {
-            share: version and version["estimate"] for share, version in zip(INVISIBLE, invisible, strict=True)
+            f"{share:.0%}": version and version["estimate"] for share, version in zip(INVISIBLE, invisible, strict=True)
         }
     return figures | (parts[0].details if len(tables) == 1 else {})
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.estimate.table import Table
+from pipeline.invisible import INVISIBLE
 
 Label = tuple[str | None, ...]
-INVISIBLE = ("1%", "5%")
 
 
 @dataclass(frozen=True)

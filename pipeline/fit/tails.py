@@ -9,7 +9,7 @@ from pipeline.block.blocks import Blocks
 from pipeline.block.rules import offered
 from pipeline.compare.counts import Counts
 from pipeline.compare.stage import Compared, read_counts
-from pipeline.fit.em import Drawer, match_classes
+from pipeline.fit.draws import Drawer, match_classes
 from pipeline.fit.model import Model
 from pipeline.storage import Folder
 from pipeline.totals import add_up

@@ -12,7 +12,7 @@ import numpy as np
 from pipeline.compare import outcomes
 from pipeline.compare.counts import Counts
 from pipeline.fit.describe import BITS, level_shares
-from pipeline.fit.em import Drawer, match_classes
+from pipeline.fit.draws import Drawer, match_classes
 from pipeline.fit.model import MATCH, NON_MATCH, Model
 
 DRAWS = 12_000

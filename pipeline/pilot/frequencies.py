@@ -52,7 +52,7 @@ def _word_shares(column: Column, counts: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.append(np.uint64(0), words[is_listed]), np.log(np.append(1, held[is_listed]) / max(counts.sum(), 1))
 
 
-def describe(
+def learn_levels(
     field: str, kind: Kind, column: Column, placeholders: Placeholders, is_whole: bool, as_winkler: bool
 ) -> tuple[Comparison, Frequencies]:
     """`is_whole` says that the column holds all records and not a sample, so that even small counts are exact."""

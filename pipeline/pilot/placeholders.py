@@ -23,6 +23,14 @@ def _spikes(column: Column, counts: np.ndarray, least: float) -> np.ndarray:
     return np.flatnonzero(whole >= max(least, _SPIKE * ranked[10]))
 
 
+def _companions(column: Column, counts: np.ndarray, has_placeholder: np.ndarray, least: float) -> set[int]:
+    """The values that were filled in along with a placeholder, such as the address of the office."""
+    beside = np.bincount(column.index[has_placeholder], minlength=len(column.values))[:-1]
+    elsewhere = (counts - beside) / ((~has_placeholder).sum() + 1e-9)
+    share = beside / (has_placeholder.sum() + 1e-9)
+    return set(np.flatnonzero((beside >= least) & (share > np.minimum(_SPIKE * elsewhere, 0.99))).tolist())
+
+
 def find_placeholders(columns: list[Column], scale: float) -> list[Placeholders]:
     """One record of the columns stands for `scale` in all."""
     least = max(_LEAST_RECORDS / scale, _LEAST_SAMPLED)
@@ -46,6 +54,9 @@ def find_placeholders(columns: list[Column], scale: float) -> list[Placeholders]
             is_real = (holders > rival) & (holders > _ALSO_REAL * together)
             real[h].update(own[is_one & is_real].tolist())
             found[h].update(own[is_one & ~is_real].tolist())
+    has_one = np.any([np.isin(column.index, list(found[f] - real[f])) for f, column in enumerate(columns)], axis=0)
+    for f, column in enumerate(columns):
+        real[f] |= _companions(column, counts[f], has_one, least) - found[f]
     return [
         Placeholders(column.hashes[sorted(always - sometimes)], column.hashes[sorted(sometimes)])
         for column, always, sometimes in zip(columns, found, real, strict=True)

@@ -11,8 +11,10 @@ from pipeline.compare.encode import Column, pack_rows, without_placeholders, wri
 from pipeline.compare.scheme import Scheme
 from pipeline.fit import em
 from pipeline.fit.model import Model
+from pipeline.fit.sight import Visible
+from pipeline.fit.stand_in import stand_in
 from pipeline.fit.starts import first_model
-from pipeline.pilot.frequencies import describe
+from pipeline.pilot.frequencies import learn_levels
 from pipeline.pilot.pairs import sample_pairs
 from pipeline.pilot.placeholders import find_placeholders
 from pipeline.pilot.sample import draw_sample
@@ -21,7 +23,7 @@ from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.work import Work
 
-_ROWS, _ROUNDS = 20_000, 14
+_ROWS, _ROUNDS, _RESTRUCTURE_AT = 20_000, 14, (1, 6)
 _LEAST_OF_GUESS = 0.1
 
 
@@ -33,7 +35,7 @@ class Pilot:
 
     @staticmethod
     def read(folder: Folder) -> "Pilot":
-        well_sampled = [tuple((f, part) for f, part in rule) for rule in folder.read_json("strata.json")]
+        well_sampled = [tuple((f, part) for f, part in rule) for rule in folder.read_json("well_sampled.json")]
         return Pilot(Model.read(folder), Counts.from_table(folder.read_table("counts.arrow")), well_sampled)
 
 
@@ -47,8 +49,8 @@ def run(work: Work) -> None:
     columns = [Column.of(sample, name, kind) for name, kind in prepared.fields.items()]
     placeholders = find_placeholders(columns, total / max(len(sample), 1))
     columns = without_placeholders(columns, placeholders)
-    described = [
-        describe(name, kind, column, hashes, len(sample) == total, work.study.linkage.levels == "winkler")
+    learnt = [
+        learn_levels(name, kind, column, hashes, len(sample) == total, work.study.linkage.levels == "winkler")
         for (name, kind), column, hashes in zip(prepared.fields.items(), columns, placeholders, strict=True)
     ]
     for name, (hashes, _) in zip(prepared.fields, placeholders, strict=True):
@@ -61,14 +63,14 @@ def run(work: Work) -> None:
         lists=list(prepared.records),
         records=list(prepared.records.values()),
         duplicates=[work.study.lists[name].duplicates for name in prepared.records],
-        comparisons=[comparison for comparison, _ in described],
+        comparisons=[comparison for comparison, _ in learnt],
     )
-    frequencies, source = [known for _, known in described], np.array(sample["source"])
+    frequencies, source = [known for _, known in learnt], np.array(sample["source"])
     model = first_model(scheme)
     pairs = sample_pairs(pack_rows(columns, source, scheme, frequencies), columns, source, model, work.map)
-    visible = em.Visible(pairs.well_sampled, pairs.well_sampled)
+    visible = Visible(pairs.well_sampled, pairs.well_sampled)
     fitted = em.fit(
-        model, em.thin_sample(pairs.counts, model, _ROWS, work.seed), visible, work.seed, _ROUNDS, (1, 6)
+        model, stand_in(pairs.counts, model, _ROWS, work.seed), visible, work.seed, _ROUNDS, _RESTRUCTURE_AT
     ).model
     # A sample can miss every match of two lists, so the first guess keeps some say.
     model = replace(fitted, pairs=np.maximum(fitted.pairs, _LEAST_OF_GUESS * model.pairs))
@@ -76,4 +78,4 @@ def run(work: Work) -> None:
     write_frequencies(work.folder, frequencies)
     work.folder.write_table("sample.arrow", sample)
     work.folder.write_table("counts.arrow", pairs.counts.to_table())
-    work.folder.write_json("strata.json", pairs.well_sampled)
+    work.folder.write_json("well_sampled.json", pairs.well_sampled)

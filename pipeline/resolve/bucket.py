@@ -93,9 +93,8 @@ class Bucket:
         odds = self.links["weight"].to_numpy() + pair_odds(judge.prior)[self.source[a], self.source[b]]
         odds = np.where(np.abs(own_odds) >= FORCED, own_odds, odds)
         joinable = own_odds >= link_above
-        is_hard = np.bincount(leader[a], joinable & (odds >= _PLAIN), size) < pairs_in(
-            np.bincount(leader, minlength=size)
-        )
+        plain_links = np.bincount(leader[a], joinable & (odds >= _PLAIN), size)
+        is_hard = plain_links < pairs_in(np.bincount(leader, minlength=size))
         members, links = np.flatnonzero(is_hard[leader]), np.flatnonzero(is_hard[leader[a]])
         members = members[np.argsort(self.uid[members])]
         members = members[np.argsort(leader[members], kind="stable")]

@@ -6,13 +6,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from pipeline.block.price import pairs_in
+from pipeline.invisible import ASSUMPTION
 from pipeline.resolve.bucket import Grouping
 from pipeline.storage import Folder
-
-_INVISIBLE = (
-    "The missed-match rate assumes that matches whose records share almost nothing are no commoner than the fitted "
-    "model implies from the matches that can be seen. No method can check that without labels."
-)
 
 
 class Resolved(BaseModel):
@@ -77,6 +73,6 @@ def write_rates(folder: Folder, total: Tally, left_out: np.ndarray, matches: np.
         "expected_matches": true,
         "unseen_matches": unseen.sum(),
         "entity_sizes": total.sizes.tolist(),
-        "assumption": _INVISIBLE,
+        "assumption": ASSUMPTION,
     }
     folder.write_json("summary.json", {"entities": total.entities, "linkage": linkage})

@@ -8,6 +8,7 @@ of its own, and its entity as one record short. Here that splitting is run backw
 import numpy as np
 
 from pipeline.compare.scheme import Scheme
+from pipeline.invisible import INVISIBLE
 from pipeline.resolve.errors import Resolved
 from pipeline.tabulate.make_ups import BITS, MOST_COPIES, MakeUps, add_cells
 
@@ -16,7 +17,6 @@ _LOST_TO_SEVERAL = 0.65
 _UNSEEN_DOUBT = 0.4  # relative standard deviation of the number of unseen matches
 _RATE_DOUBT = 0.35  # relative standard deviation of the estimated false and missed links
 _STEPS = 12
-INVISIBLE = (0.01, 0.05)
 
 
 def copies_of(make_up: np.ndarray, lists: int) -> np.ndarray:

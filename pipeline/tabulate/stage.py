@@ -11,10 +11,11 @@ import numpy as np
 
 from pipeline.compare.scheme import Scheme
 from pipeline.errors import InputError
+from pipeline.invisible import INVISIBLE
 from pipeline.resolve.errors import Resolved
 from pipeline.sheets import write_csv
 from pipeline.study import Study
-from pipeline.tabulate.correct import INVISIBLE, copies_of, correct
+from pipeline.tabulate.correct import copies_of, correct
 from pipeline.tabulate.make_ups import add_cells, add_make_ups, count_make_ups
 from pipeline.work import Work
 

@@ -98,6 +98,11 @@ def generated(folder, kind="households", **settings):
     return study, dict(zip(zip(rows["source"], rows["rec_id"], strict=True), rows["entity"], strict=True))
 
 
+def rewrite(study, change):
+    for source in study.lists.values():
+        pq.write_table(change(pq.read_table(source.path)), source.path)
+
+
 def strangers(count, seed=0):
     """Rows of `PERSON`, no two of which have a value in common."""
     random = np.random.default_rng(seed)

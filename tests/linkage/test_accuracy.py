@@ -6,12 +6,11 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import pytest
 
 from pipeline.resolve.errors import Resolved
 from pipeline.study import load_study
-from tests.linkage.rig import Run, generated
+from tests.linkage.rig import Run, generated, rewrite
 
 SPLINK = {  # F1 at its default threshold
     "el_salvador": 0.05,
@@ -63,11 +62,6 @@ def test_ten_lists(tmp_path):
     assert scores["f1"] >= 0.98
     assert_calibrated(run, scores)
     assert run.summary["population"]["estimate"] == pytest.approx(1500, rel=0.04)
-
-
-def rewrite(study, change):
-    for source in study.lists.values():
-        pq.write_table(change(pq.read_table(source.path)), source.path)
 
 
 @pytest.mark.parametrize("records", [1500, 6000])

@@ -12,6 +12,7 @@ from pipeline.compare.counts import Counts
 from pipeline.fit import em
 from pipeline.fit.describe import level_shares
 from pipeline.fit.model import MATCH, NON_MATCH, Model
+from pipeline.fit.sight import Visible
 from pipeline.fit.starts import first_model
 from tests.linkage.rig import Run, generated, plain_scheme
 
@@ -43,7 +44,7 @@ def table():
 
 
 def fitted(counts, rules):
-    return em.fit(first_model(SCHEME), counts, em.Visible(rules, rules), seed=0, rounds=120, restructure_at=(1, 6))
+    return em.fit(first_model(SCHEME), counts, Visible(rules, rules), seed=0, rounds=120, restructure_at=(1, 6))
 
 
 @pytest.mark.parametrize("rules", [[()], [((0, ""), (1, "")), ((2, ""),)]], ids=["all pairs", "two rules"])
@@ -62,7 +63,7 @@ def test_planted_parameters_are_recovered(table, rules):
 
 
 def test_running_out_of_rounds_is_not_convergence(table):
-    assert not em.fit(first_model(SCHEME), table[0], em.Visible([()], [()]), 0, 3, (1,)).converged
+    assert not em.fit(first_model(SCHEME), table[0], Visible([()], [()]), 0, 3, (1,)).converged
 
 
 def test_thinning_is_unbiased_and_keeps_the_common_patterns(table):

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from pipeline.invisible import INVISIBLE
 from pipeline.resolve.errors import Resolved
-from pipeline.tabulate.correct import INVISIBLE, correct
+from pipeline.tabulate.correct import correct
 from pipeline.tabulate.make_ups import BITS, MakeUps
 from tests.linkage.rig import PERSON, Run, generated, plain_scheme, strangers, study_of
 

@@ -1,0 +1,79 @@
+"""Populations in which some strangers look like matches, or some matches like relatives."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from pipeline.resolve.loneliness import learn_loneliness
+from tests.linkage.rig import PERSON, Run, generated, rewrite, strangers, study_of
+
+
+FEW = ["first_name", "last_name", "sex", "birth_date", "city"]
+
+
+def overwrite(values, ending):
+    def change(table):
+        is_changed, columns = (
+            pc.ends_with(table["rec_id"], ending),
+            dict(zip(table.column_names, table.columns, strict=True)),
+        )
+        return pa.table(
+            columns | {name: pc.if_else(is_changed, value, columns[name]) for name, value in values.items()}
+        )
+
+    return change
+
+
+def test_strangers_with_one_stock_name_do_not_become_the_matches(tmp_path):
+    """They are too few for a placeholder, yet make many times as many pairs as the matches do."""
+    study, truth = generated(tmp_path, records=4000, capture=[0.9], duplicates=0.5, seed=21, fields=FEW)
+    rewrite(study, overwrite({"first_name": "Sir", "last_name": "Baronet"}, "0"))
+    run = Run(study, tmp_path / "run").until("resolve")
+    assert not run.has_warned("unknown")
+    scores = run.scores(truth)
+    assert scores["false_match_rate"] < 0.03
+    assert run.summary["fit"]["expected_matches"] < 1.1 * scores["pairs_true"]
+
+
+def test_values_filled_in_beside_a_placeholder_are_missing_too(tmp_path):
+    study, truth = generated(tmp_path, records=6000, seed=22)
+    office = {"house_number": "9999", "street": "Registry Road", "city": "Capital", "postcode": "00000"}
+    rewrite(study, overwrite({"first_name": "Jan", "last_name": "Nowhere", "birth_date": "1900-01-01"} | office, "0"))
+    run = Run(study, tmp_path / "run").until("resolve")
+    scores = run.scores(truth)
+    assert scores["false_match_rate"] < 0.01
+    assert scores["missed_match_rate"] > 0.15
+    assert run.summary["linkage"]["missed_match_rate"] == pytest.approx(scores["missed_match_rate"], rel=0.3)
+
+
+@pytest.mark.parametrize(("kind", "found"), [("identifier", 60), ("code", 0)])
+def test_twins_share_a_phone_but_never_an_identifier(tmp_path, kind, found):
+    people = [(*person, str(10**8 + 7919 * number**2)) for number, person in enumerate(strangers(1000))]
+    people, others = people[:700], [given for given, *_ in people[700:]]
+    at_home = [(others[n], people[n][1], people[-n - 1][2], people[n][3]) for n in range(300)] * (kind == "code")
+    renamed = [(others[n - 300], *people[n][1:]) for n in range(300, 360)]
+    study = study_of(tmp_path, {"a": people + people[400:] + renamed + at_home}, PERSON | {"number": kind})
+    entities = Run(study, tmp_path / "run").until("resolve").entities()
+    assert sum(entities["a", str(300 + n)] == entities["a", str(1000 + n)] for n in range(60)) == found
+
+
+def test_two_people_with_many_records_each_stay_two(tmp_path):
+    """The prior gains more from joining two large groups than any one pair's evidence could outweigh."""
+    people = strangers(60)
+    people += [(people[n][0], family, people[n][2]) for n, (_, family, _) in enumerate(strangers(10, seed=1))]
+    rows = [person for number, person in enumerate(people) for _ in range(20 + number % 25)]
+    rows += [(given, None, born) for given, _, born in people[:10]]
+    run = Run(study_of(tmp_path, {"a": rows}), tmp_path / "run").until("resolve")
+    entities = run.entities()
+    assert len({entities["a", str(n)] for n in range(len(rows) - 10)}) == len(people)
+
+
+def test_loneliness_follows_the_traits_that_matter_and_no_others():
+    random = np.random.default_rng(0)
+    age, noise = random.integers(1, 5, (2, 20_000)).astype(np.uint64)
+    traits = np.array([np.full(len(age), 99, np.uint64), age, noise + np.uint64(10)])
+    chance = np.array([0, 0.2, 0.6, 0.9, 0.9])[age]
+    learnt = learn_loneliness(traits, (random.random(len(age)) < chance).astype(float))
+    assert learnt.of(traits) == pytest.approx(np.log(chance / chance.mean()), abs=0.08)
+    assert not learn_loneliness(traits, (random.random(len(age)) < 0.6).astype(float)).is_known
