@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from pipeline.fit.classes import NAMESAKES
 from pipeline.resolve.loneliness import learn_loneliness
 from tests.linkage.rig import PERSON, Run, generated, rewrite, strangers, study_of
 
@@ -25,15 +26,24 @@ def overwrite(values, ending):
     return change
 
 
-def test_strangers_with_one_stock_name_do_not_become_the_matches(tmp_path):
-    """They are too few for a placeholder, yet make many times as many pairs as the matches do."""
-    study, truth = generated(tmp_path, records=4000, capture=[0.9], duplicates=0.5, seed=21, fields=FEW)
-    rewrite(study, overwrite({"first_name": "Sir", "last_name": "Baronet"}, "0"))
+def test_strangers_with_one_common_name_do_not_become_the_matches(tmp_path):
+    """The name is real, so it is no placeholder, and its holders make more pairs than the matches do."""
+    study, truth = generated(tmp_path, records=20_000, capture=[0.9], duplicates=0.3, seed=21, fields=FEW)
+    rewrite(study, overwrite({"first_name": "James", "last_name": "Smith"}, "00"))
     run = Run(study, tmp_path / "run").until("resolve")
     assert not run.has_warned("unknown")
-    scores = run.scores(truth)
-    assert scores["false_match_rate"] < 0.03
-    assert run.summary["fit"]["expected_matches"] < 1.1 * scores["pairs_true"]
+    assert run.scores(truth)["false_match_rate"] < 0.02
+    holders = sum(record.endswith("00") for _, record in truth)
+    assert run.summary["fit"]["classes"][NAMESAKES] == pytest.approx(holders**2 / 2, rel=0.4)
+
+
+@pytest.mark.parametrize("given", ["Sir", "John"])
+def test_a_stock_name_in_small_lists_does_not_swell_the_population(tmp_path, given):
+    study, _ = generated(tmp_path, people=2500, seed=21, fields=FEW)
+    rewrite(study, overwrite({"first_name": given, "last_name": "Baronet"}, "0"))
+    run = Run(study, tmp_path / "run").until()
+    assert run.has_warned("unknown")
+    assert run.summary["population"]["estimate"] == pytest.approx(2500, rel=0.08)
 
 
 def test_values_filled_in_beside_a_placeholder_are_missing_too(tmp_path):
