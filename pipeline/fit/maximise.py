@@ -11,8 +11,9 @@ from pipeline.fit.starts import guesses
 from pipeline.fit.sums import Sums
 
 _MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field, or on a family name
-_LEAST_UNLIKE = 0.4  # of the guess; or relatives would take all such matches for good
+_LEAST_UNLIKE, _LEAST_SPOILT = 0.4, 0.8  # of the guess; or relatives would take all such matches for good
 _GROSS = 0.12  # for each slight mistake
+_TWO_SLIPS = 0.07
 _MOST_CARELESS = 10.0  # times the odds of a mistake
 _MISSPELT, _MANY_MATCHES = 0.3, 100  # the first is a share of the likelihood ratio of equal names
 _PRIOR_MATCHES = 5.0
@@ -96,7 +97,11 @@ def _guess_mistakes(comparison: Comparison, counts: np.ndarray) -> np.ndarray:
     guess, grades = comparison.guess_m(), comparison.grades[1:]
     if comparison.comparator in (o.NAME, o.DATE):
         slight = (counts[grades == o.ALIKE].sum() + 20 * guess[grades == o.ALIKE].sum()) / (counts.sum() + 20)
-        guess[grades == o.UNLIKE] *= _GROSS * slight / guess[grades == o.UNLIKE].sum()
+        gross = _GROSS * slight
+        if comparison.kind == "name":  # it takes two slips to spoil a whole name, and they leave some of its words
+            gross = _TWO_SLIPS * np.log(1 - min(slight, 0.8)) ** 2
+            guess[comparison.has_nothing_in_common] *= _GROSS / 4
+        guess[grades == o.UNLIKE] *= gross / guess[grades == o.UNLIKE].sum()
     return guess / guess.sum()
 
 
@@ -111,8 +116,9 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     guess = _guess_mistakes(comparison, overall[:, 0, 0])
     marginal = _marginal(comparison, overall, guess[:, None])
     if f == personal_field(structure.scheme) or comparison.kind == "family_name":
+        least = _LEAST_SPOILT if comparison.kind == "name" else _LEAST_UNLIKE
         cap(marginal[:, 0], grades < o.ALIKE, _MOST_UNLIKE)
-        cap(marginal[:, 0], grades > o.UNLIKE, 1 - _LEAST_UNLIKE * guess[grades == o.UNLIKE].sum())
+        cap(marginal[:, 0], grades > o.UNLIKE, 1 - least * guess[grades == o.UNLIKE].sum())
     if comparison.kind == "name":  # both of its parts would have to be wrong
         cap(marginal[:, 0], comparison.has_nothing_in_common, _MOST_UNLIKE * guess[grades == o.UNLIKE].sum())
     p = _conditional(pooled, marginal, structure.parent(MATCH, f), MATCH)
@@ -121,8 +127,10 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     observed, expected = member @ sums[..., 0].sum(axis=(0, 1)), member @ (contexts * p).sum(axis=(0, 1))
     usual = np.array([[0.7, 2.0], [0.7, 2.0], [1.0, 1.0]])
     lift = (observed + _PRIOR_MATCHES * usual) / (expected + _PRIOR_MATCHES)
-    odds = lift[:, 1] / lift[:, 0]
-    factor = np.column_stack([np.ones(len(grades)), np.clip(odds / odds[-1], 1, _MOST_CARELESS)[grades - 1]])
+    odds = lift[:, 1] / lift[:, 0] / (lift[-1, 1] / lift[-1, 0])
+    if f == personal_field(structure.scheme):  # relatives hide its gross mistakes just where they are commonest
+        odds[0] = max(odds[0], odds[1])
+    factor = np.column_stack([np.ones(len(grades)), np.clip(odds, 1, _MOST_CARELESS)[grades - 1]])
     mix = (contexts + 1e-3) / (contexts + 1e-3).sum(axis=3, keepdims=True)
     classes = p * factor
     for _ in range(4):  # until the two classes mix to the pooled table again
