@@ -55,8 +55,10 @@ def tally(grouping: Grouping) -> Tally:
 
 
 def write_rates(folder: Folder, total: Tally, left_out: np.ndarray, matches: np.ndarray, buckets: int) -> None:
-    """`left_out` are the matches expected outside the kept links. A third record joins some all the same."""
-    unseen = left_out * max(1 - max(total.true - total.offered, 0) / max(left_out.sum(), 1e-9), 0)
+    """`left_out` are the matches expected outside the kept links. A third record joins some all the same,
+    but never those of people with just two records."""
+    not_joined = 1 - max(total.true - total.offered, 0) / max(left_out.sum(), 1e-9)
+    unseen = left_out * max(not_joined, total.sizes[1] / max(total.linked, 1))
     resolved = Resolved(
         buckets=buckets,
         unseen=unseen.tolist(),
