@@ -9,7 +9,6 @@ from pipeline.fit.classes import NAMESAKES
 from pipeline.resolve.loneliness import learn_loneliness
 from tests.linkage.rig import PERSON, Run, generated, rewrite, strangers, study_of
 
-
 FEW = ["first_name", "last_name", "sex", "birth_date", "city"]
 
 
