@@ -35,17 +35,17 @@ class Comparison(BaseModel):
     step: float = 1.0  # the unit in which numbers are near
     words: float = 1.0  # in a name, on average
 
-    @property
+    @cached_property
     def grades(self) -> np.ndarray:
         return np.array([level.grade for level in self.levels])
 
-    @property
+    @cached_property
     def steps(self) -> np.ndarray:
         """The grades, with a step between unlike and alike for dates, numbers and codes that are fairly near."""
         is_near = [level.grade == o.UNLIKE and level.outcomes != [o.DIFFERENT] for level in self.levels]
         return self.grades + ((self.grades > o.UNLIKE) | np.array(is_near) & (self.comparator != o.NAME))
 
-    @property
+    @cached_property
     def has_nothing_in_common(self) -> np.ndarray:
         """For each level of a name but "missing"."""
         return np.array([level.outcomes[0] in (o.DIFFERENT, o.SAME_LETTER) for level in self.levels[1:]])

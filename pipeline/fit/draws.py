@@ -40,9 +40,9 @@ class Drawer:
 
     def draw(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """Return the patterns, and how many pairs each stands for."""
-        groups, lean, last = self.blanks[:, 0], model.weights.lean, len(model.structure.classes) - 1
+        groups, lean, last = self.blanks[:, 0], np.log(model.weights.lean), len(model.structure.classes) - 1
         odds = np.exp(lean[:, 0].sum() + (self.blanks[:, 1 : 1 + len(lean)] == 0) @ (lean[:, 1] - lean[:, 0]))
-        tilt = np.where(self.classes == last, odds, 1) / (1 + np.exp(model.weights.log_mix[groups, last]) * (odds - 1))
+        tilt = np.where(self.classes == last, odds, 1) / (1 + model.weights.mix[groups, last] * (odds - 1))
         share, cell = (
             self.share * np.where(self.classes < model.structure.first_match, 1, tilt),
             groups * np.int64(last + 1) + self.classes,

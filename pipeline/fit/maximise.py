@@ -146,7 +146,7 @@ def _lean(structure: Structure, sums: Sums) -> np.ndarray:
     usual = (blank.sum(axis=1, keepdims=True) + 1) / (totals.sum() + 2)
     careful, careless = ((blank + 10 * _PRIOR_MATCHES * usual) / (totals + 10 * _PRIOR_MATCHES)).T
     careless = np.clip(careless, careful, _MOST_CARELESS * careful / (1 + (_MOST_CARELESS - 1) * careful))
-    return np.log(np.column_stack([(1 - careless) / (1 - careful), careless / careful]))
+    return np.column_stack([(1 - careless) / (1 - careful), careless / careful])
 
 
 def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float) -> None:

@@ -45,6 +45,10 @@ class Structure:
     def cells(self) -> int:
         return self._starts[-1]
 
+    @property
+    def first_match_cell(self) -> int:
+        return self._starts[len(self.scheme.comparisons)]
+
     def table(self, by_cell: np.ndarray, side: int, f: int) -> np.ndarray:
         """A view of one field's rows of an array that has a row for each cell."""
         at = side * len(self.scheme.comparisons) + f
@@ -100,13 +104,16 @@ class Model:
         others, matches = self.pairs[:, :first] + 1e-9, self.pairs[:, first:] + 1e-9
         mix = np.hstack([side / side.sum(axis=1, keepdims=True) for side in (others, matches)])
         prior = np.log(matches.sum(axis=1) / others.sum(axis=1))
+        is_match = np.arange(self.structure.cells) >= self.structure.first_match_cell
+        scale = np.where(is_match, self.p[:, first:].max(axis=1), self.p[:, :first].max(axis=1))
         return model_kernel.Weights(
             *self.structure.lookup,
             classes=np.array([0, first, len(self.structure.classes)]),
-            log_p=np.log(self.p),
-            log_tilt=np.ascontiguousarray(np.log(self.tilt).T),
-            log_mix=np.log(mix),
-            lean=np.zeros((len(self.structure.scheme.comparisons), 2)) if self.lean is None else self.lean,
+            p=self.p / scale[:, None],
+            log_scale=np.log(scale),
+            tilt=np.ascontiguousarray(self.tilt.T),
+            mix=mix,
+            lean=np.ones((len(self.structure.scheme.comparisons), 2)) if self.lean is None else self.lean,
             log_prior=np.where(self.structure.scheme.can_match, prior, -np.inf),
         )
 

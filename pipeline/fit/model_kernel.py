@@ -11,18 +11,19 @@ import numpy as np
 from pipeline.compare.bits_kernel import U
 from pipeline.jit import inline, kernel
 
-_NEGLIGIBLE = 30.0
+_TINY = 1e-280
 
 
 class Weights(NamedTuple):
     parents: np.ndarray  # [side, field, 2]: bytes of the pattern
     offsets: np.ndarray  # [side, field, 2, level]: what each parent's level adds to the cell
     classes: np.ndarray  # side s has the classes from classes[s] to classes[s + 1]
-    log_p: np.ndarray  # [cell, class]; 0 for the missing level
-    log_tilt: np.ndarray  # [list pair, cell]: added for class 0, whose values differ from list to list
-    log_mix: np.ndarray  # [list pair, class]: its share of its side
+    p: np.ndarray  # [cell, class], over the greatest in the cell so that long products do not underflow
+    log_scale: np.ndarray  # [cell]: the log of that greatest
+    tilt: np.ndarray  # [list pair, cell]: a factor for class 0, whose values differ from list to list
+    mix: np.ndarray  # [list pair, class]: its share of its side
     log_prior: np.ndarray  # [list pair]: the odds of a match
-    lean: np.ndarray  # [field, is missing]: what it adds to the log odds that a match is of the last class
+    lean: np.ndarray  # [field, is missing]: its factor on the odds that a match is of the last class
 
 
 @inline
@@ -35,27 +36,25 @@ def _context(weights: Weights, side: int, f: int, patterns: np.ndarray, k: int) 
 @inline
 def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) -> float:
     """Return the log likelihood ratio of pattern k, and leave each class's share of its side in `shares`."""
-    group, log_ratio, ratio, lean = patterns[U(k), 0], 0.0, 1.0, 0.0
+    group, log_ratio, ratio, tilt = patterns[U(k), 0], 0.0, 1.0, 1.0
     for side in range(2):
-        first, end, tilt = U(weights.classes[U(side)]), U(weights.classes[U(side + 1)]), 0.0
+        first, end = U(weights.classes[U(side)]), U(weights.classes[U(side + 1)])
+        log_scale, tilt, total = 0.0, 1.0, _TINY
         for f in range(len(weights.lean)):
             cell = U(_context(weights, side, f, patterns, k) + patterns[U(k), U(f + 1)])
-            shares[end + U(f)] = cell  # kept here so that each class can add up in a register
-            tilt += weights.lean[U(f), U(patterns[U(k), U(f + 1)] == 0)] if side else weights.log_tilt[group, cell]
-        top, total = -np.inf, 0.0
+            shares[end + U(f)] = cell  # kept here so that each class can multiply in a register
+            log_scale += weights.log_scale[cell]
+            tilt *= weights.lean[U(f), U(patterns[U(k), U(f + 1)] == 0)] if side else weights.tilt[group, cell]
         for c in range(first, end):
-            log_p = weights.log_mix[group, c] + tilt * (c == (end - U(1) if side else first))
+            p = weights.mix[group, c] * (tilt if c == (end - U(1) if side else first) else 1.0)
             for f in range(len(weights.lean)):
-                log_p += weights.log_p[U(shares[end + U(f)]), c]
-            shares[c], top = log_p, max(top, log_p)
-        for c in range(first, end):
-            shares[c] = np.exp(shares[c] - top) if shares[c] > top - _NEGLIGIBLE else 0.0
-            total += shares[c]
+                p *= weights.p[U(np.int64(shares[end + U(f)])), c]
+            shares[c], total = p, total + p
         for c in range(first, end):
             shares[c] *= 1 / total
-        log_ratio, ratio, lean = top - log_ratio, total / ratio, tilt
+        log_ratio, ratio = log_scale - log_ratio, total / ratio
     # Blanks shift the mix of the match classes, but are themselves no evidence of a match.
-    return log_ratio + np.log(ratio / (1 + np.exp(weights.log_mix[group, -1]) * (np.exp(lean) - 1)))
+    return log_ratio + np.log(ratio / (1 + weights.mix[group, -1] * (tilt - 1)))
 
 
 @kernel
@@ -73,7 +72,7 @@ def classify(weights: Weights, patterns: np.ndarray) -> tuple[np.ndarray, np.nda
         ratios[k] = weigh(weights, patterns, k, shares)
         odds = np.exp(min(ratios[k] + weights.log_prior[patterns[k, 0]], 600.0))
         for c in range(weights.classes[2]):
-            posterior[k, c] = shares[c] * (odds if c >= weights.classes[1] else 1.0) / (1 + odds)
+            posterior[k, c] = shares[c] * (odds if c >= weights.classes[1] else 1.0) * (1 / (1 + odds))
     return ratios, posterior
 
 
@@ -86,7 +85,7 @@ def tally(
     Returns sums and their variances (last axis) by [cell, class] and, for class 0, by [list pair, cell]; and the sums
     by [list pair, class].
     """
-    cells, classes = weights.log_p.shape
+    cells, classes = weights.p.shape
     by_cell, by_group = np.zeros((cells, classes, 2)), np.zeros((len(weights.log_prior), cells, 2))
     totals = np.zeros((len(weights.log_prior), classes))
     for k in range(len(patterns)):

@@ -75,11 +75,11 @@ def chain_rule(model: Model, pattern: np.ndarray) -> tuple[float, np.ndarray]:
     """
     structure, weights = model.structure, model.weights
     is_told = np.zeros(structure.cells)
-    log_mix = np.where(np.array(structure.classes) == NOT_COMPARED, -np.inf, weights.log_mix)
+    mix = weights.mix * (np.array(structure.classes) != NOT_COMPARED)
 
     def weight() -> float:
         told = weights._replace(
-            log_p=weights.log_p * is_told[:, None], log_tilt=weights.log_tilt * is_told, log_mix=log_mix
+            p=weights.p ** is_told[:, None], log_scale=weights.log_scale * is_told, tilt=weights.tilt**is_told, mix=mix
         )
         return float(model_kernel.classify(told, pattern)[0][0])
 
