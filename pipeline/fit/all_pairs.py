@@ -18,7 +18,7 @@ from pipeline.pilot.stage import Pilot
 from pipeline.storage import Folder
 from pipeline.work import Work
 
-_COUNTED_ROWS, _SAMPLED_ROWS = 28_000, 10_000  # the rounds run on this many rows, whatever the input's size
+_COUNTED_ROWS, _SAMPLED_ROWS = 20_000, 8_000  # the rounds run on this many rows, whatever the input's size
 _SHOWN_BY_SAMPLE = 5 * SAMPLE
 _ROUNDS, _RESTRUCTURE_AT = 60, (0, 6)
 

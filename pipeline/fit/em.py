@@ -18,10 +18,10 @@ from pipeline.fit.sight import Visible, draw_hidden, hidden_sums, seen_mass
 from pipeline.fit.sums import Anchor, Sums
 
 _MATCH_DRAWS = 6000
-_ANCHOR_AT = 9  # the round that passes over all the counts, once the classes have taken shape
-_MOMENTUM, _HASTY = 0.8, 24  # for so many rounds; after them it would only magnify the jitter of the draws
+_ANCHOR_AT = 8  # the round that passes over all the counts, once the classes have taken shape
+_MOMENTUM, _HASTY = 0.8, 20  # for so many rounds; after them it would only magnify the jitter of the draws
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
-_LEAST_ROUNDS = 26  # look-alikes take this long to part from the matches, while moving few pairs
+_LEAST_ROUNDS = 21  # look-alikes take this long to part from the matches, while moving few pairs
 _SETTLED = 0.008  # the share of the doubtful matches that may still come or go in a round
 _ONE_WAY = 0.2  # moves that cancel out count this much; the non-match classes go on trading pairs for long
 _SPAN = 6  # rounds over which that is measured, since the draws make single rounds jitter

@@ -23,7 +23,7 @@ from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.work import Work
 
-_ROWS, _ROUNDS, _RESTRUCTURE_AT = 20_000, 14, (1, 6)
+_ROWS, _ROUNDS, _RESTRUCTURE_AT = 15_000, 11, (1, 6)
 _LEAST_OF_GUESS = 0.1
 
 
