@@ -11,6 +11,7 @@ from pipeline.study import Kind
 _ALL = list(range(o.BANDS))
 _MISSING = Level(name="missing", outcomes=[o.MISSING], bands=_ALL, grade=o.BLANK, m=0, u=0)
 _FREQUENT = 0.1  # a near level that takes more of the matches is split more finely
+SEVERAL_WORDS = 1.15  # in a name, on average
 _LEAST_SPLIT = 0.1  # near levels are split by frequency only if each side holds this share of the records
 
 
@@ -38,6 +39,22 @@ def _near(outcome: o.Outcome, suffix: str = "", bands: list[int] = _ALL, m: floa
     )
 
 
+def _by_ends(level: Level) -> list[Level]:
+    """Which pairs a rule on the first or the last word offers is then known, and need not be guessed."""
+    split, all_ends = [], o.BY_ENDS[level.outcomes[0]]
+    for ends in all_ends:
+        changes = {
+            "name": level.name + o.ENDS[ends],
+            "ends": [ends, 3] if ends == 1 and 3 not in all_ends else [ends],
+            "m": level.m / len(all_ends),
+            "u": level.u / len(all_ends),
+            "keeps": ["first_word", "initial"] * (ends & 1) + ["last_word"] * (ends >> 1),
+            "often_keeps": level.often_keeps if level.outcomes[0] == o.VERY_CLOSE else [],
+        }
+        split.append(level.model_copy(update=changes))
+    return split
+
+
 def _same(kind: Kind, name: str, bands: list[int], m: float, u: float, *more: int) -> Level:
     keeps = [] if more else ["", *o.COMPARATORS[kind].parts]
     return Level(name=name, outcomes=[o.SAME, *more], bands=bands, grade=o.EQUAL, m=m, u=u, keeps=keeps)
@@ -61,10 +78,12 @@ def by_frequency(
     chance: np.ndarray,
     step: float = 1.0,
     likely: dict[int, float] | None = None,
+    words: float = 1.0,
 ) -> Comparison:
     """`share` of the records have a value in each band, rarest first; strangers agree in it with `chance`.
 
-    `likely` gives, by outcome, the shares among matches that the look of the values suggests.
+    `likely` gives, by outcome, the shares among matches that the look of the values suggests. `words` is their
+    mean number in a name.
     """
     comparator = o.COMPARATORS[kind]
     count = len(share)
@@ -76,10 +95,13 @@ def by_frequency(
         is_split = comparator.code in (o.NAME, o.NUMBER) and "initial" not in outcome.keeps
         for suffix, bands in _band_groups(share, (4 if outcome.m > _FREQUENT else 2) if is_split else 1).items():
             rarer, held = share[: bands[0]].sum(), share[: bands[-1] + 1].sum()
-            near.append(_near(outcome, suffix, bands, held - rarer, held**2 - rarer**2))
+            level = _near(outcome, suffix, bands, held - rarer, held**2 - rarer**2)
+            near += _by_ends(level) if words > SEVERAL_WORDS and outcome.code in o.BY_ENDS else [level]
     bounds = o.NAME_BOUNDS if comparator.code == o.NAME else o.TEXT_BOUNDS
     levels = _with_rest(kind, near, same)
-    return Comparison(field=field, kind=kind, comparator=comparator.code, levels=levels, bounds=bounds, step=step)
+    return Comparison(
+        field=field, kind=kind, comparator=comparator.code, levels=levels, bounds=bounds, step=step, words=words
+    )
 
 
 def as_winkler(field: str, kind: Kind, chance: float) -> Comparison:

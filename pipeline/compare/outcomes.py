@@ -17,6 +17,10 @@ DAY_MONTH_SWAPPED, DAYS_APART, OTHER_DAY, OTHER_MONTH, NEAR_YEAR, OTHER_YEAR = r
 FIRST_OF_YEAR, FITS_TWO_PARTS, FITS_ONE_PART, WEEKS_APART, SAME_YEAR, YEARS_APART = range(9, 15)
 OUTCOMES = 17
 
+# Names of several words also have the same first word (1), last word (2), both or neither. Rules can block on those.
+ENDS = {0: "", 1: ", same first word", 2: ", same last word", 3: ", same ends"}
+BY_ENDS = {VERY_CLOSE: [0, 1, 2, 3], WORDS_WITHIN: [0, 1, 2, 3], ONE_WORD_WITHIN: [0, 1, 2]}
+
 # Values fall in frequency bands, rarest first. Those that say only part of the truth have bands of their own.
 FREQUENCY_BANDS = 10
 ONE_PART, TWO_PARTS = 10, 11  # an initial or a bare year; a date with one part unknown

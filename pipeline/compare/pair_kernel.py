@@ -11,7 +11,7 @@ from pipeline.compare.bits_kernel import U
 from pipeline.compare.row_kernel import ALIAS, CONTENT, FACTS, IDENTITY, Records
 from pipeline.compare.scheme import Plan
 from pipeline.compare.sieve_kernel import byte, may_resemble, slack
-from pipeline.compare.value_kernel import compare_closely, compare_crossed
+from pipeline.compare.value_kernel import compare_closely, compare_crossed, same_ends
 from pipeline.jit import inline, inner
 
 # The rows of a batch, which needs one column more than it has pairs. The caller fills the first two.
@@ -77,7 +77,10 @@ def compare_pairs(records: Records, plan: Plan, batch: np.ndarray, count: int, p
         for index in range(unsettled):
             k = U(batch[_OPEN, index])
             a, b = U(batch[FIRST, k]), U(batch[SECOND, k])
-            patterns[k, f + U(1)] = _level(cells, plan, f, a, b, compare_closely(records, plan, f, a, b))
+            outcome = compare_closely(records, plan, f, a, b)
+            if (cells[f, FACTS, a] | cells[f, FACTS, b]) >> U(56) and o.DIFFERENT < outcome <= o.ONE_WORD_WITHIN:
+                outcome += o.OUTCOMES * same_ends(records, f, a, b)
+            patterns[k, f + U(1)] = _level(cells, plan, f, a, b, outcome)
     given, family = U(plan.swap[0]), U(plan.swap[1])
     for k in range(U(count if plan.swap[0] >= 0 else 0)):
         a, b = U(batch[FIRST, k]), U(batch[SECOND, k])

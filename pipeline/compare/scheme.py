@@ -19,6 +19,7 @@ class Level(BaseModel):
     name: str
     outcomes: list[int]
     bands: list[int]  # the frequency bands of the commoner value that it takes in
+    ends: list[int] = list(o.ENDS)
     grade: int
     m: float  # first guesses
     u: float
@@ -50,6 +51,10 @@ class Comparison(BaseModel):
         """For each level of a name but "missing"."""
         return np.array([level.outcomes[0] in (o.DIFFERENT, o.SAME_LETTER) for level in self.levels[1:]])
 
+    @cached_property
+    def shares_some_words(self) -> np.ndarray:
+        return np.array([level.outcomes[0] in o.PARTLY_SHARED for level in self.levels[1:]])
+
     @property
     def chance(self) -> float:
         """How often strangers have the same value."""
@@ -71,7 +76,7 @@ class Plan(NamedTuple):
     comparator: np.ndarray
     note_bytes: np.ndarray  # how many bytes of notes precede a value in a packed row
     bounds: np.ndarray  # three Jaro-Winkler bounds, then the step
-    level_of: np.ndarray  # [field, outcome, band]
+    level_of: np.ndarray  # [field, outcome + OUTCOMES * ends, band]
     is_alike: np.ndarray  # [field, level]
     swap: np.ndarray  # the given and the family name, or -1
     list_pair: np.ndarray  # [list, list]
@@ -128,12 +133,13 @@ class Scheme(BaseModel):
     def plan(self) -> Plan:
         from pipeline.compare.aliases import nickname_pairs
 
-        level_of = np.ones((len(self.comparisons), o.OUTCOMES, o.BANDS), np.uint8)
+        level_of = np.ones((len(self.comparisons), o.OUTCOMES * len(o.ENDS), o.BANDS), np.uint8)
         is_alike = np.zeros((len(self.comparisons), 256), bool)
         for f, comparison in enumerate(self.comparisons):
             is_alike[f, : len(comparison.levels)] = comparison.grades >= o.ALIKE
             for index, level in enumerate(comparison.levels):
-                level_of[f][np.ix_(level.outcomes, level.bands)] = index
+                outcomes = [outcome + o.OUTCOMES * ends for outcome in level.outcomes for ends in level.ends]
+                level_of[f][np.ix_(outcomes, level.bands)] = index
             if comparison.comparator == o.NAME:
                 level_of[f, o.SAME, o.ONE_PART] = level_of[f, o.INITIAL, o.ONE_PART]
             elif comparison.comparator == o.DATE:

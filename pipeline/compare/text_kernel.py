@@ -82,6 +82,13 @@ def _are_close(text: np.ndarray, a: int, length_a: int, b: int, length_b: int, p
 
 
 @inline
+def is_same_word(text: np.ndarray, a: int, one: int, b: int, other: int) -> bool:
+    """`one` and `other` sum up a word of the names at `a` and `b`; see `row_kernel`."""
+    size = one >> 20 & 63
+    return (one ^ other) & 0x3FFFFFF == 0 and common_start(text, a + (one >> 26), b + (other >> 26), size) == size
+
+
+@inline
 def _gaps(taken: np.uint64, words: int) -> np.uint64:
     """A bit for each gap between the paired words, from before the first, in which some word is unpaired."""
     gaps, paired = U(0), U(0)
@@ -113,7 +120,7 @@ def compare_words(
                     if loosely:
                         paired = _are_close(text, at_a, size_a, at_b, size_b, positions)
                     else:
-                        paired = unlike & 0x3FFFFFF == 0 and common_start(text, at_a, at_b, size_a) == size_a
+                        paired = is_same_word(text, a, one, b, other)
                     if paired:
                         taken_a |= U(1) << U(i)
                         taken_b |= U(1) << U(j)

@@ -7,7 +7,7 @@ from pipeline.compare.bits_kernel import U, as_float
 from pipeline.compare.row_kernel import ALIAS, CONTENT, FACTS, IDENTITY, Records
 from pipeline.compare.scheme import Plan
 from pipeline.compare.sieve_kernel import LONG_CODE, byte, may_exceed, most_in_common, slack, sounds_alike
-from pipeline.compare.text_kernel import common_start, compare_words, jaro_winkler, one_edit_apart
+from pipeline.compare.text_kernel import common_start, compare_words, is_same_word, jaro_winkler, one_edit_apart
 from pipeline.jit import inline, inner
 
 _LIKE_CODE, _LIKE_CROSSED = 0.85, 0.8
@@ -112,6 +112,18 @@ def compare_closely(records: Records, plan: Plan, f: np.uint64, a: np.uint64, b:
     if common >= longer - 1 and one_edit_apart(text, at_a, length_a, at_b, length_b):  # Jaro is harsh on short names
         return o.SIMILAR
     return o.SAME_LETTER if text[U(at_a)] == text[U(at_b)] else o.DIFFERENT
+
+
+@inline
+def same_ends(records: Records, f: np.uint64, a: np.uint64, b: np.uint64) -> int:
+    """See `outcomes.ENDS`."""
+    text, facts_a, facts_b, ends = records.text, records.cells[f, FACTS, a], records.cells[f, FACTS, b], 0
+    at_a, at_b = np.int64(records.start[f, a]), np.int64(records.start[f, b])
+    for last in range(2):
+        one = text[U(at_a + byte(facts_a, 3) + last * byte(facts_a, 7))]
+        other = text[U(at_b + byte(facts_b, 3) + last * byte(facts_b, 7))]
+        ends += is_same_word(text, at_a, np.int64(one), at_b, np.int64(other)) << last
+    return ends
 
 
 @inline

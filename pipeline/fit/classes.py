@@ -21,7 +21,7 @@ _MOSTLY, _SELDOM = 0.5, 0.25
 _LEAST_ALIKE, _LEAST_ALIKE_IF_RARE = 0.7, 0.97  # times as often as strangers
 _OTHER_SEX = 0.8  # times as often as strangers, at least
 _LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
-_SAME_GIVEN_NAME = 0.01  # how often, at most, relatives share a whole name
+_SAME_GIVEN_NAME = 0.015  # how often, at most, those who share a part of a whole name share the rest
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,6 @@ def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, 
     comparison = scheme.comparisons[f]
     alike = comparison.grades[1:] >= o.ALIKE
     near = np.arange(len(u)) > 0 if comparison.kind in ("date", "number") else alike
-    if comparison.kind == "name":
-        u = np.maximum(u, _SAME_GIVEN_NAME * comparison.guess_m())
     # Sex follows the given name, so relatives with names of their own must often differ on it too.
     is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and u[alike].sum() > 0.4
     if is_sex:
@@ -95,7 +93,11 @@ def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, 
         is_defining = kin.shares.get(comparison.kind, 0) >= _DEFINING
         if f in kin.by_chance or comparison.kind == "identifier" or (is_sex and personal in kin.by_chance):
             is_local = comparison.kind == "given_name" and "family_name" not in kin.shares and u[alike].sum() < 0.2
-            _hold_below(p[..., c], near, u * (_LOCAL_NAMES if is_local else 1))
+            most = u * (_LOCAL_NAMES if is_local else 1)
+            if comparison.kind == "name":
+                in_family = max((p[..., c].mean(axis=(0, 1)) - u)[comparison.shares_some_words].sum(), 0)
+                most = u + _SAME_GIVEN_NAME * in_family * comparison.guess_m()
+            _hold_below(p[..., c], near, most)
             if comparison.kind == "name" and kin.shares.get("family_name", 0) >= _DEFINING:
                 cap(p[..., c], comparison.has_nothing_in_common, _SELDOM)
         elif kin.name == NAMESAKES and is_defining:

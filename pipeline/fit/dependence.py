@@ -19,7 +19,10 @@ def _dependence(steps: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple[
     fields, size = steps.shape[1], o.STEPS - 1
     marks = (steps[:, :, None] == np.arange(1, o.STEPS)).reshape(len(steps), size * fields).astype(np.float32)
     observed, variance = (
-        ((marks.T * weight.astype(np.float32)) @ marks).astype(float).reshape(fields, size, fields, size).transpose(0, 2, 1, 3)
+        ((marks.T * weight.astype(np.float32)) @ marks)
+        .astype(float)
+        .reshape(fields, size, fields, size)
+        .transpose(0, 2, 1, 3)
         for weight in (mass, mass * unit)
     )
     total = observed.sum(axis=(2, 3), keepdims=True) + 1e-9

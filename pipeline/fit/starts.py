@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pipeline.compare import outcomes as o
 from pipeline.compare.scheme import Scheme
 from pipeline.fit.classes import Related, related_classes
 from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
@@ -16,7 +15,7 @@ def guesses(scheme: Scheme, related: list[Related], f: int, u: np.ndarray) -> np
     m = comparison.guess_m()
     shares = [0.0 if f in kin.by_chance else kin.shares.get(comparison.kind, 0.0) for kin in related]
     if comparison.kind == "name":  # the family's part of a whole name is shared even where the rest is not
-        family = np.array([level.outcomes[0] in o.PARTLY_SHARED for level in comparison.levels[1:]])
+        family = comparison.shares_some_words
         kinship = [kin.shares.get("family_name", 0.0) * (f in kin.by_chance) for kin in related]
         unrelated = [share * family / family.sum() + (1 - share) * u for share in kinship]
     else:

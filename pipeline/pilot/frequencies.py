@@ -11,7 +11,7 @@ from pipeline.study import Kind
 
 _BAND_RATIO = 3.0  # each band's values are this much commoner than the last's
 _LEAST_BAND = 0.01  # a band with a smaller share of the records joins its neighbour
-_SEVERAL_WORDS, _WORD_BANDS = 1.15, 5  # from so many words a name, the rarest band is cut into up to so many
+_WORD_BANDS = 5  # for names of several words, the rarest band is cut into up to so many
 _FITS = 0.7  # the share of such pairs of records in which the shorter form fits the longer
 _PRIOR_PAIRS = 2000  # the weight of the first guess at chance agreement, which matters in tiny inputs
 
@@ -68,7 +68,7 @@ def learn_levels(
     # A name of several words is nearly always rare, but Maria Garcia is far less so than Tavi Orlen.
     words, log_shares, cuts = np.zeros(1, np.uint64), np.zeros(1), np.zeros(0)
     mean_words = counts[column.words[1]].sum() / present if o.COMPARATORS[kind].code == o.NAME else 1.0
-    if mean_words > _SEVERAL_WORDS:
+    if mean_words > levels.SEVERAL_WORDS:
         words, log_shares = _word_shares(column, counts)
         rare = np.repeat(column.sum_over_words(words, log_shares)[usable], counts[usable] * (bands == 0))
         groups = min(_WORD_BANDS, o.FREQUENCY_BANDS - bands.max(initial=0), int(len(rare) / least / 5))
@@ -83,5 +83,4 @@ def learn_levels(
     if as_winkler:
         return levels.as_winkler(field, kind, float(chance.sum())), known
     step = _step(column) if kind == "number" else 1.0
-    comparison = levels.by_frequency(field, kind, share, chance, step, _likely_outcomes(column))
-    return comparison.model_copy(update={"words": mean_words}), known
+    return levels.by_frequency(field, kind, share, chance, step, _likely_outcomes(column), mean_words), known

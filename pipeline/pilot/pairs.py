@@ -1,21 +1,25 @@
 """A weighted sample of all pairs, in which agreement on any one field is well represented."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 
+from pipeline.block.price import block_sizes, pairs_in
 from pipeline.block.rules import Rule, key_maker
 from pipeline.compare.counts import Counts
 from pipeline.compare.encode import Column
 from pipeline.compare.scan import scan_blocks
+from pipeline.compare.scheme import Scheme
 from pipeline.fit.model import Model
 from pipeline.fit.stand_in import stand_in
 from pipeline.work import Mapper
 
 _PAIRS, _PAIRS_PER_TIER = 3_600_000, 400_000
 _ROWS = 100_000  # over a tier's rank; with many fields, nearly every pair has a pattern of its own
+_PRICED_RECORDS = 5000
 _WELL_SAMPLED = 12  # pairs that one sampled pair may stand for, within the sample of records
 
 
@@ -28,8 +32,7 @@ class PairSample:
 def sample_pairs(rows: pa.Array, columns: list[Column], source: np.ndarray, model: Model, map_: Mapper) -> PairSample:
     """The tiers are: agreeing on the most telling field; else on the next; and so on; else on none."""
     scheme = model.structure.scheme
-    chance = [comparison.chance for comparison in scheme.comparisons]
-    tiers: list[Rule] = [*(((int(f), ""),) for f in np.argsort(chance, kind="stable")), ()]
+    tiers = _tiers(columns, scheme)
     keys = list(map(key_maker(columns), tiers))
     wanted = min(_PAIRS_PER_TIER, _PAIRS / len(tiers) / np.sqrt(scheme.pair_cost))
     window = max(4, int(2 * wanted / max(len(rows), 1)))
@@ -41,6 +44,18 @@ def sample_pairs(rows: pa.Array, columns: list[Column], source: np.ndarray, mode
     return PairSample(
         Counts(counts.patterns, counts.pairs * scale[counts.patterns[:, 0]], counts.seen), light or tiers[:1]
     )
+
+
+def _tiers(columns: list[Column], scheme: Scheme) -> list[Rule]:
+    """Where one field alone is telling, two pairs of the others come next, or nothing would show its mistakes."""
+    chance = [comparison.chance for comparison in scheme.comparisons]
+    terms = [(int(f), "") for f in np.argsort(chance, kind="stable")]
+    tiers: list[Rule] = [*((term,) for term in terms), ()]
+    if len(terms) > 2 and chance[terms[1][0]] * pairs_in(len(columns[0].index)) > 3 * _PAIRS_PER_TIER:
+        keys = key_maker([replace(column, index=column.index[:_PRICED_RECORDS]) for column in columns])
+        prices = {rule: pairs_in(block_sizes(keys(rule))[1]).sum() for rule in combinations(terms[1:6], 2)}
+        tiers[1:1] = sorted(prices, key=lambda rule: prices[rule])[:2]
+    return tiers
 
 
 def _sample_tier(rows: pa.Array, keys: list[np.ndarray], model: Model, window: int, tier: int) -> tuple[Counts, bool]:

@@ -2,6 +2,7 @@
 
 import random
 from functools import partial
+from itertools import combinations, permutations
 
 import jellyfish
 import numba
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from pipeline.compare import outcomes as o
-from pipeline.compare.levels import as_winkler
+from pipeline.compare.levels import as_winkler, by_frequency
 from pipeline.compare.text_kernel import jaro_winkler
 from pipeline.synthetic.draw import name_table
 from tests.linkage import obvious
@@ -224,3 +225,19 @@ def test_each_of_thirty_fields_gets_its_own_level():
     rows = [[chance.choice(EXAMPLES[kind]) for kind in kinds] for _ in range(300)]
     found = levels_of(kinds, [([a for a, _, _ in row], [b for _, b, _ in row]) for row in rows])
     assert [[level.outcomes[0] for level in pair] for pair in found] == [[one[2] for one in row] for row in rows]
+
+
+def test_a_level_says_exactly_which_end_words_agree():
+    def describe(name, kind):
+        return by_frequency(name, kind, np.ones(1), np.full(1, 0.01), words=3)
+
+    words = ["ilka", "ilkka", "maria", "dovrin", "sarrow"]
+    names = [" ".join(name) for size in (1, 2, 3) for name in permutations(words, size)]
+    pairs = [((a,), (b,)) for a, b in combinations(names, 2)]
+    split = 0
+    for ((a,), (b,)), [level] in zip(pairs, levels_of(["name"], pairs, describe), strict=True):
+        agreeing = {part for part, at in (("first_word", 0), ("last_word", -1)) if a.split()[at] == b.split()[at]}
+        if level.outcomes[0] in o.BY_ENDS:
+            split += bool(agreeing)
+            assert set(level.keeps) - {"initial"} == agreeing, (a, b)
+    assert split > 200
