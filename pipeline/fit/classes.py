@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.scheme import Comparison, Scheme
-from pipeline.fit.model import NON_MATCH, Structure
+from pipeline.fit.model import MATCH, NON_MATCH, Structure
 from pipeline.fit.shrink import cap
 
 TWINS, NAMESAKES = "twins", "common namesakes"
@@ -19,6 +19,7 @@ _COMMON_NAME, _COMMONEST = 60, 0.15  # records that hold it; the share that have
 _DEFINING = 0.7  # a class is defined by the fields that it is first taken to share this often
 _MOSTLY, _SELDOM = 0.5, 0.25
 _LEAST_ALIKE, _LEAST_ALIKE_IF_RARE = 0.7, 0.97  # times as often as strangers
+_MANY_HOMES = 0.03  # for each match; fewer that share an identifier are matches with two gross mistakes
 _OTHER_SEX = 0.8  # times as often as strangers, at least
 _LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
 _SAME_GIVEN_NAME = 0.015  # how often, at most, those who share a part of a whole name share the rest
@@ -49,7 +50,8 @@ def related_classes(scheme: Scheme) -> list[Related]:
     time = {"date": 0.9, "number": 0.7}
     classes = [
         Related("neighbours", {"text": 0.4, "code": 0.4, "category": 0.3}, [personal], [family, born]),
-        Related("household", {**place, "family_name": 0.8}, [personal], [born]),
+        # Children are sometimes listed under a parent's number.
+        Related("household", {**place, "family_name": 0.8, "identifier": 0.01}, [personal], [born]),
     ]
     if born is not None and born != personal:
         classes += [
@@ -76,10 +78,12 @@ def likeness(structure: Structure) -> np.ndarray:
     return np.array([0, *(1 + kin.is_rare for kin in related_classes(structure.scheme)), 3, 3])
 
 
-def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, m: np.ndarray) -> None:
+def hold_to_meaning(
+    structure: Structure, f: int, p: np.ndarray, u: np.ndarray, m: np.ndarray, sizes: np.ndarray
+) -> None:
     """Mend the relatives in field f's table `p[context, context, level, class]`.
 
-    `u[level]` is what strangers do, and `m` is the matches' table.
+    `u[level]` is what strangers do, `m` is the matches' table, and `sizes[class]` are the numbers of pairs.
     """
     scheme, personal = structure.scheme, personal_field(structure.scheme)
     comparison = scheme.comparisons[f]
@@ -91,7 +95,12 @@ def hold_to_meaning(structure: Structure, f: int, p: np.ndarray, u: np.ndarray, 
         u = u * (1 - _OTHER_SEX * u[~alike].sum()) / u[alike].sum()
     for c, kin in enumerate(related_classes(scheme), 1):
         is_defining = kin.shares.get(comparison.kind, 0) >= _DEFINING
-        if f in kin.by_chance or comparison.kind == "identifier" or (is_sex and personal in kin.by_chance):
+        may_share_id = "identifier" in kin.shares and sizes[c] > _MANY_HOMES * sizes[structure.side(MATCH)].sum()
+        if (
+            f in kin.by_chance
+            or (comparison.kind == "identifier" and not may_share_id)
+            or (is_sex and personal in kin.by_chance)
+        ):
             is_local = comparison.kind == "given_name" and "family_name" not in kin.shares and u[alike].sum() < 0.2
             most = u * (_LOCAL_NAMES if is_local else 1)
             if comparison.kind == "name":

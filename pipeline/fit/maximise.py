@@ -81,14 +81,14 @@ def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     return np.column_stack([random, kin, matches])
 
 
-def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray) -> np.ndarray:
+def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """[context, context, level, class] for the random pairs and the relatives. `m` is the matches' table."""
     scheme, related = structure.scheme, related_classes(structure.scheme)
     comparison, overall = scheme.comparisons[f], sums.sum(axis=(0, 1))
     u = _marginal(comparison, overall[:, :1], comparison.guess_u()[:, None])
     kin = _marginal(comparison, overall[:, 1:], guesses(scheme, related, f, u[:, 0])[:, 1 : structure.first_match])
     p = _conditional(sums, np.hstack([u, kin]), structure.parent(NON_MATCH, f), NON_MATCH)
-    hold_to_meaning(structure, f, p, u[:, 0], m)
+    hold_to_meaning(structure, f, p, u[:, 0], m, sizes)
     return p
 
 
@@ -174,7 +174,7 @@ def maximise(structure: Structure, sums: Sums) -> Model:
         of_matches = structure.table(sums.by_cell, MATCH, f)[matches]
         m = structure.table(p, MATCH, f)[matches] = _matches(structure, f, of_matches)
         of_others = structure.table(sums.by_cell, NON_MATCH, f)[others]
-        structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix)
+        structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix, pairs.sum(axis=0))
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
         structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
         _keep_below_same(structure, f, p, found)

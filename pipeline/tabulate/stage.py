@@ -4,7 +4,7 @@ It leaves `tables.json` (lists, by, strata) and `tables.npz`, sparse over cells:
 i), `observed`, `corrected`, `draws[draw, cell]` and `invisible[share, cell]`; see `correct`.
 """
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,14 @@ from pipeline.errors import InputError
 from pipeline.invisible import INVISIBLE
 from pipeline.resolve.errors import Resolved
 from pipeline.sheets import write_csv
+from pipeline.storage import Folder
 from pipeline.study import Study
 from pipeline.tabulate.correct import copies_of, correct
-from pipeline.tabulate.make_ups import add_cells, add_make_ups, count_make_ups
+from pipeline.tabulate.make_ups import MakeUps, add_cells, add_make_ups, count_make_ups
 from pipeline.work import Work
 
 MOST_STRATA = 100_000
+_MOST_TASKS = 64  # each returns a table of all the strata
 
 
 def inputs(study: Study) -> Any:
@@ -27,15 +29,10 @@ def inputs(study: Study) -> Any:
 
 
 def run(work: Work) -> None:
-    scheme, resolved, by = (
-        Scheme.read(work.stages["fit"]),
-        Resolved.read(work.stages["resolve"]),
-        work.study.population.by,
-    )
-    lists = len(scheme.lists)
-    found = add_make_ups(
-        work.map(partial(count_make_ups, work.stages["resolve"], lists, by), range(resolved.buckets), "count")
-    )
+    scheme, resolved = Scheme.read(work.stages["fit"]), Resolved.read(work.stages["resolve"])
+    lists, by = len(scheme.lists), work.study.population.by
+    shares = [range(first, resolved.buckets, _MOST_TASKS) for first in range(min(resolved.buckets, _MOST_TASKS))]
+    found = add_make_ups(work.map(partial(_count, work.stages["resolve"], lists, by), shares, "count"))
     if len(found.strata) > MOST_STRATA:
         raise InputError(
             f"`by = {by}` makes {len(found.strata):,} strata; the limit is {MOST_STRATA:,}. Use coarser columns."
@@ -57,3 +54,8 @@ def run(work: Work) -> None:
         for cell in np.flatnonzero(observed)
     ]
     write_csv(work.folder, "publish/table.csv", [[*scheme.lists, *by, "count"], *rows])
+
+
+def _count(resolved: Folder, lists: int, by: list[str], buckets: range) -> MakeUps:
+    counted = (count_make_ups(resolved, lists, by, bucket) for bucket in buckets)
+    return reduce(lambda total, more: add_make_ups([total, more]), counted)

@@ -187,7 +187,7 @@ def test_the_address_of_a_workplace_does_not_stand_in_for_the_home(infer, people
 def test_a_national_number_of_one_list_is_kept_if_it_finds_duplicates_there(infer, people):
     numbered = people.assign(ssn=people.phone.str[::-1])
     assert "ssn" not in infer(a=people, b=numbered).fields
-    assert "ssn" in infer(a=people, b=pd.concat([numbered, numbered[:50]])).fields
+    assert infer(a=people, b=pd.concat([numbered, numbered[:50]])).fields["ssn"] == "identifier"
 
 
 def test_a_wide_list_of_events_is_compared_on_what_belongs_to_the_person(infer, people):

@@ -57,7 +57,7 @@ def test_values_filled_in_beside_a_placeholder_are_missing_too(tmp_path):
 
 
 @pytest.mark.parametrize(("kind", "found"), [("identifier", 60), ("code", 0)])
-def test_twins_share_a_phone_but_never_an_identifier(tmp_path, kind, found):
+def test_twins_share_a_phone_but_not_an_identifier(tmp_path, kind, found):
     people = [(*person, str(10**8 + 7919 * number**2)) for number, person in enumerate(strangers(1000))]
     people, others = people[:700], [given for given, *_ in people[700:]]
     at_home = [(others[n], people[n][1], people[-n - 1][2], people[n][3]) for n in range(300)] * (kind == "code")
@@ -65,6 +65,17 @@ def test_twins_share_a_phone_but_never_an_identifier(tmp_path, kind, found):
     study = study_of(tmp_path, {"a": people + people[400:] + renamed + at_home}, PERSON | {"number": kind})
     entities = Run(study, tmp_path / "run").until("resolve").entities()
     assert sum(entities["a", str(300 + n)] == entities["a", str(1000 + n)] for n in range(60)) == found
+
+
+def test_children_listed_under_a_parents_number_stay_apart(tmp_path):
+    people = strangers(600)
+    people = [
+        (given, people[n - n % 3][1], born, str(10**8 + 7919 * (n // 3) ** 2))
+        for n, (given, _, born) in enumerate(people)
+    ]
+    study = study_of(tmp_path, {"a": people[:450], "b": people[150:]}, PERSON | {"number": "identifier"})
+    run = Run(study, tmp_path / "run").until("resolve")
+    assert run.groups() == {(f"a{150 + n}", f"b{n}") for n in range(300)}
 
 
 def test_two_people_with_many_records_each_stay_two(tmp_path):
