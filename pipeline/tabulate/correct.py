@@ -15,7 +15,7 @@ from pipeline.tabulate.make_ups import BITS, MOST_COPIES, MakeUps, add_cells
 # A record that cannot be linked to one match may yet be linked to another, so it is less often lost to a larger entity.
 _LOST_TO_SEVERAL = 0.65
 _UNSEEN_DOUBT = 0.4  # relative standard deviation of the number of unseen matches
-_RATE_DOUBT = 0.35  # relative standard deviation of the estimated false and missed links
+_RATE_DOUBT = 0.3  # relative standard deviation of the estimated false and missed links
 _STEPS = 12
 
 
