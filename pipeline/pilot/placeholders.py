@@ -1,6 +1,5 @@
 """Find the values that many records hold in place of "unknown", such as John Doe or 1900-01-01."""
 
-from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from pipeline.compare.encode import Column, Placeholders
 
 _LEAST_RECORDS, _LEAST_SAMPLED = 500, 20  # under the first, the holders must also look like strangers
+_MOST_PAIRINGS = 30  # where people have many records each, all their names are pairings
 _SPIKE = 20  # times as common as the value that ranks tenth
 _ALSO_REAL = 1.02  # a value with this many times more holders than its pairing is a real one too, like John
 _TELLING, _DIVERSE = 0.05, 0.1  # how often, at most, strangers agree on a field; and the holders of a placeholder
@@ -33,8 +33,8 @@ def _spikes(column: Column, counts: np.ndarray, least: float) -> set[int]:
     return set(np.flatnonzero(whole >= max(least, _SPIKE * ranked[10])).tolist())
 
 
-def _pairings(one: Column, other: Column, counts: list[np.ndarray]) -> Iterator[tuple[int, int, int]]:
-    """Real names and dates combine freely. Yields two values that mostly occur together, and how often they do."""
+def _pairings(one: Column, other: Column, counts: list[np.ndarray]) -> list[list[int]]:
+    """Real names and dates combine freely. Lists two values that mostly occur together, and how often they do."""
     common = [np.append(held >= _LEAST_SAMPLED, False)[c.index] for c, held in zip((one, other), counts, strict=True)]
     rows, width = common[0] & common[1], max(len(counts[1]), 1)
     both, together = np.unique(one.index[rows] * np.int64(width) + other.index[rows], return_counts=True)
@@ -44,8 +44,8 @@ def _pairings(one: Column, other: Column, counts: list[np.ndarray]) -> Iterator[
     is_one = (2 * together > held.max(axis=0)) & (over_chance > 1.2)
     if {one.kind, other.kind} == {"given_name", "family_name"}:  # nearly all Does are John, though few Johns are Doe
         is_one |= (4 * together > 3 * held[int(other.kind == "family_name")]) & (over_chance > 5)
-    is_one &= together >= _LEAST_SAMPLED
-    return zip(value[is_one].tolist(), partner[is_one].tolist(), together[is_one].tolist(), strict=True)
+    found = np.column_stack([value, partner, together])[is_one & (together >= _LEAST_SAMPLED)]
+    return found[np.lexsort((one.hashes[found[:, 0]], -found[:, 2]))[:_MOST_PAIRINGS]].tolist()
 
 
 def _are_strangers(telling: list[Column], holders: np.ndarray) -> bool:

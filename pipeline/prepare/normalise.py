@@ -14,7 +14,8 @@ from pipeline.study import CODE_KINDS, Kind
 
 NAME_KINDS = ("given_name", "family_name", "name")
 _NAMES_TOO = vocabulary.UNKNOWN_UNLESS_NAME.split(", ")
-_NO_NAME = vocabulary.NO_NAME.split(", ")
+_NO_NAME = dict.fromkeys(NAME_KINDS, vocabulary.NO_NAME.split(", "))
+_NO_NAME["family_name"] = [word for word in _NO_NAME["name"] if word not in vocabulary.ALSO_FAMILY_NAMES.split(", ")]
 _INITIALS = vocabulary.INITIALS.split(", ")
 _UNKNOWN = text.words(pa.array(vocabulary.UNKNOWN.split(", "))).to_pylist()
 
@@ -46,7 +47,7 @@ class Normaliser:
         unknown = text.among(values.distinct, vocabulary.ERROR_CELLS.split()) | (text.lengths(words) == 0)
         if self.missing:
             unknown |= text.among(pc.utf8_lower(values.distinct), self.missing)
-        suspect = text.among(words, _UNKNOWN + _NAMES_TOO + _NO_NAME * (kind in NAME_KINDS))
+        suspect = text.among(words, _UNKNOWN + _NAMES_TOO + _NO_NAME.get(kind, []))
         suspects = {
             int(at): (values.distinct[at].as_py(), words[at].as_py())
             for at in np.flatnonzero(suspect & ~unknown & (values.counts > 0))

@@ -105,6 +105,7 @@ NO_NAME = (
     "baby boy, baby girl, male child, female child, infant, newborn, daughter, granddaughter, grandson, wife, husband, "
     "anonymous, john doe, jane doe, recien nacido, recien nacida, anonimo, anonima"
 )
+ALSO_FAMILY_NAMES = "husband, newborn"
 # Initials, in a name, unless they are typed with a slash.
 INITIALS = "n a, n k, n d, s d"
 # What databases and spreadsheets write, exactly.

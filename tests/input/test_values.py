@@ -64,6 +64,7 @@ def test_na_and_null_are_names_unless_the_list_writes_missing_so(clean):
 
 def test_a_relationship_is_a_label_but_no_name():
     assert normalised("given_name", ["Baby Girl", "Daughter", "Baby"]) == [None, None, "baby"]
+    assert normalised("family_name", ["Husband", "Anonymous"]) == ["husband", None]
     assert normalised("category", ["Daughter"]) == ["daughter"]
 
 
