@@ -17,7 +17,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -32,8 +32,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call. It may not make arrays, which spares it their reference counts."""
-    options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**options, **OPTIONS)(function)
+    return numba.njit(**{"_nrt": False} | options, no_cpython_wrapper=True, **OPTIONS)(function)
+
+
+def allocating(function: Callable[..., Any]) -> Any:
+    """For a function that makes arrays, and that one kernel calls. It is compiled only as a part of that kernel."""
+    return inner(function, inline="always")
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.compare.bits_kernel import U
-from pipeline.jit import inline, kernel
+from pipeline.jit import allocating, inline, kernel
 
 _TINY = 1e-280
 
@@ -57,7 +57,7 @@ def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) ->
     return log_ratio + np.log(ratio / (1 + weights.mix[group, -1] * (tilt - 1)))
 
 
-@kernel
+@allocating
 def new_shares(weights: Weights) -> np.ndarray:
     """Room for `weigh`: the classes' shares come first."""
     return np.empty(weights.classes[2] + len(weights.lean))

@@ -13,7 +13,7 @@ from pipeline.compare.pair_kernel import BATCH_ROWS, FIRST, SECOND, compare_pair
 from pipeline.compare.row_kernel import Records
 from pipeline.compare.scheme import Plan
 from pipeline.fit.model_kernel import Weights, new_shares, weigh
-from pipeline.jit import inline, kernel
+from pipeline.jit import allocating, inline
 
 SPOKESMEN = 5  # the members of a group that are compared with another group's
 _RANK = 0.35  # how far from the best of a field's levels the one that counts lies
@@ -52,7 +52,7 @@ class Desk(NamedTuple):
     known_weights: np.ndarray
 
 
-@kernel
+@allocating
 def new_desk(judge: Judge) -> Desk:
     lists, fields = len(judge.prior.log_copies), len(judge.strength)
     return Desk(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.jit import inline, kernel
+from pipeline.jit import allocating, inline
 from pipeline.resolve.evidence_kernel import Desk, Judge
 from pipeline.resolve.ring_kernel import Component, group_odds, holds, name_group, splice, uniform
 
@@ -97,7 +97,7 @@ def _cross(c: Component, head: np.ndarray, x: int, y: int, for_x: int, for_y: in
             splice(following, x, y)
 
 
-@kernel
+@allocating
 def sample_groupings(c: Component, is_live: np.ndarray, sweeps: int, judge: Judge, desk: Desk) -> np.ndarray:
     """Return [sweep, record]: the name of its group. The records are left in their cores."""
     size = len(c.group)
