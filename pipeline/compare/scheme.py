@@ -53,6 +53,7 @@ class Comparison(BaseModel):
 
     @cached_property
     def shares_some_words(self) -> np.ndarray:
+        """Likewise."""
         return np.array([level.outcomes[0] in o.PARTLY_SHARED for level in self.levels[1:]])
 
     @property

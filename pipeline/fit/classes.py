@@ -88,7 +88,6 @@ def hold_to_meaning(
     scheme, personal = structure.scheme, personal_field(structure.scheme)
     comparison = scheme.comparisons[f]
     alike = comparison.grades[1:] >= o.ALIKE
-    near = np.arange(len(u)) > 0 if comparison.kind in ("date", "number") else alike
     # Sex follows the given name, so relatives with names of their own must often differ on it too.
     is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and u[alike].sum() > 0.4
     if is_sex:
@@ -96,19 +95,9 @@ def hold_to_meaning(
     for c, kin in enumerate(related_classes(scheme), 1):
         is_defining = kin.shares.get(comparison.kind, 0) >= _DEFINING
         may_share_id = "identifier" in kin.shares and sizes[c] > _MANY_HOMES * sizes[structure.side(MATCH)].sum()
-        if (
-            f in kin.by_chance
-            or (comparison.kind == "identifier" and not may_share_id)
-            or (is_sex and personal in kin.by_chance)
-        ):
-            is_local = comparison.kind == "given_name" and "family_name" not in kin.shares and u[alike].sum() < 0.2
-            most = u * (_LOCAL_NAMES if is_local else 1)
-            if comparison.kind == "name":
-                in_family = max((p[..., c].mean(axis=(0, 1)) - u)[comparison.shares_some_words].sum(), 0)
-                most = u + _SAME_GIVEN_NAME * in_family * comparison.guess_m()
-            _hold_below(p[..., c], near, most)
-            if comparison.kind == "name" and kin.shares.get("family_name", 0) >= _DEFINING:
-                cap(p[..., c], comparison.has_nothing_in_common, _SELDOM)
+        is_personal = f in kin.by_chance or (is_sex and personal in kin.by_chance)
+        if is_personal or (comparison.kind == "identifier" and not may_share_id):
+            _hold_to_chance(p[..., c], comparison, kin, u)
         elif kin.name == NAMESAKES and is_defining:
             _hold_below(p[..., c], alike & ~_is_common(comparison, sum(scheme.records)), u)
         elif f in kin.seldom:
@@ -121,6 +110,20 @@ def hold_to_meaning(
             # Or the class would shed its likest pairs, and the matches take them up, at no cost in likelihood.
             least = p[..., alike, :1].sum(axis=-2) * (_LEAST_ALIKE_IF_RARE if kin.is_rare else _LEAST_ALIKE)
             cap(p[..., c], ~alike, 1 - least)
+
+
+def _hold_to_chance(p: np.ndarray, comparison: Comparison, kin: Related, u: np.ndarray) -> None:
+    alike = comparison.grades[1:] >= o.ALIKE
+    if comparison.kind == "name":  # it holds the family's name too
+        in_family = max((p.mean(axis=(0, 1)) - u)[comparison.shares_some_words].sum(), 0)
+        _hold_below(p, alike, u + _SAME_GIVEN_NAME * in_family * comparison.guess_m())
+        if "family_name" in kin.shares:
+            cap(p, comparison.has_nothing_in_common, _SELDOM)
+    elif comparison.kind in ("date", "number"):
+        _hold_below(p, np.arange(len(u)) > 0, u)  # all but "different"
+    else:
+        is_local = comparison.kind == "given_name" and "family_name" not in kin.shares and u[alike].sum() < 0.2
+        _hold_below(p, alike, u * (_LOCAL_NAMES if is_local else 1))
 
 
 def _is_common(comparison: Comparison, records: int) -> np.ndarray:

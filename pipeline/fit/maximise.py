@@ -13,12 +13,12 @@ from pipeline.fit.sums import Sums
 _MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field, or on a family name
 _LEAST_UNLIKE, _LEAST_SPOILT = 0.4, 0.8  # of the guess; or relatives would take all such matches for good
 _GROSS = 0.12  # for each slight mistake
-_TWO_SLIPS = 0.07
+_TWO_SLIPS = 0.07  # the share of whole names that are spoilt, at one slip a pair
 _MOST_CARELESS = 10.0  # times the odds of a mistake
 _MISSPELT, _MANY_MATCHES = 0.3, 100  # the first is a share of the likelihood ratio of equal names
 _PRIOR_MATCHES = 5.0
-_MOST_TWINS = 0.25
-_BETWEEN = 0.15
+_MOST_TWINS = 0.25  # for each pair of other relatives
+_BETWEEN = 0.15  # the say of pairs between two lists in the mix of relatives
 _CLOSENESS = 1.5  # relatives are at most this much commoner between two lists than within them
 
 
