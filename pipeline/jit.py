@@ -32,7 +32,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call. It may not make arrays, which spares it their reference counts."""
-    return numba.njit(**{"_nrt": False} | options, no_cpython_wrapper=True, **OPTIONS)(function)
+    options |= {"_nrt": False, "no_cpython_wrapper": True}
+    return numba.njit(**options, **OPTIONS)(function)
 
 
 def allocating(function: Callable[..., Any]) -> Any:
