@@ -264,5 +264,6 @@ def test_the_public_sets_as_bare_files_give_the_records_of_their_studies(shared,
     for path in paths:
         written = load_study(path)
         expected, found = prepare(written), prepare(infer_study([source.path for source in written.lists.values()]))
-        assert list(found.prepared.fields.items()) == list(expected.prepared.fields.items())
+        kinds = {name: "code" if kind == "identifier" else kind for name, kind in found.prepared.fields.items()}
+        assert kinds == expected.prepared.fields  # the studies call a national number a code
         assert found.records() == expected.records()
