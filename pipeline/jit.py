@@ -37,7 +37,7 @@ def inner(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def allocating(function: Callable[..., Any]) -> Any:
-    """For a function that makes arrays, and that one kernel calls. It is compiled only as a part of that kernel."""
+    """For a function that makes arrays, and that only kernels call. It is compiled only as a part of each."""
     return inner(function, inline="always")
 
 

@@ -73,6 +73,10 @@ class Column:
         values, index = distinct(table[f"field:{field}"])
         return Column(kind, pc.utf8_slice_codeunits(values, 0, row_kernel.LONGEST), index)
 
+    def counts(self, records: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """How many of the records hold each value but the empty one."""
+        return np.bincount(self.index[records], minlength=len(self.values))[:-1]
+
     def holds(self, hashes: np.ndarray) -> np.ndarray:
         return np.isin(self.hashes, hashes)[self.index]
 

@@ -27,7 +27,7 @@ def _step(column: Column) -> float:
 def _likely_outcomes(column: Column) -> dict[int, float]:
     """How often two records of one person should differ in form, if initials, partial dates and names of several words
     are a habit of whoever wrote a record more than a trait of the person."""
-    held = np.bincount(column.index, minlength=len(column.values))[:-1]
+    held = column.counts()
     held = held / max(held.sum(), 1)
     vague = column.vague_bands()[:-1]
     one_part, two_parts = held[vague == o.ONE_PART].sum(), held[vague == o.TWO_PARTS].sum()
@@ -56,7 +56,7 @@ def learn_levels(
     field: str, kind: Kind, column: Column, placeholders: Placeholders, is_whole: bool, as_winkler: bool
 ) -> tuple[Comparison, Frequencies]:
     """`is_whole` says that the column holds all records and not a sample, so that even small counts are exact."""
-    counts = np.bincount(column.index, minlength=len(column.values)) * (column.hashes != 0)
+    counts = np.append(column.counts(), 0) * (column.hashes != 0)
     present, usable = max(int(counts.sum()), 1), np.flatnonzero(counts * (column.vague_bands() == 0))
     usable = usable[np.argsort(column.hashes[usable])]
     held = counts[usable].astype(float)

@@ -14,10 +14,6 @@ _TELLING, _DIVERSE = 0.05, 0.1  # how often, at most, strangers agree on a field
 _NAMES_AND_DATES = ("name", "family_name", "given_name", "date")
 
 
-def _counts(column: Column, records: np.ndarray | slice = slice(None)) -> np.ndarray:
-    return np.bincount(column.index[records], minlength=len(column.values))[:-1]
-
-
 def _agreement(counts: np.ndarray) -> float:
     return float(counts @ (counts - 1) / max(counts.sum() * (counts.sum() - 1), 1))
 
@@ -50,14 +46,14 @@ def _pairings(one: Column, other: Column, counts: list[np.ndarray]) -> list[list
 
 def _are_strangers(telling: list[Column], holders: np.ndarray) -> bool:
     """Whether they differ on all but the names and dates that they share, as one person's many records would not."""
-    agreement = [(column.kind, _agreement(_counts(column, holders))) for column in telling]
+    agreement = [(column.kind, _agreement(column.counts(holders))) for column in telling]
     rest = [share for kind, share in agreement if not (kind in _NAMES_AND_DATES and share > 0.9)]
     return max(rest, default=1) < _DIVERSE
 
 
 def _companions(column: Column, counts: np.ndarray, has_placeholder: np.ndarray, least: float) -> set[int]:
     """The values that were filled in along with a placeholder, such as the address of the office."""
-    beside = _counts(column, has_placeholder)
+    beside = column.counts(has_placeholder)
     elsewhere = (counts - beside) / ((~has_placeholder).sum() + 1e-9)
     share = beside / (has_placeholder.sum() + 1e-9)
     return set(np.flatnonzero((beside >= least) & (share > np.minimum(_SPIKE * elsewhere, 0.99))).tolist())
@@ -65,7 +61,7 @@ def _companions(column: Column, counts: np.ndarray, has_placeholder: np.ndarray,
 
 def find_placeholders(columns: list[Column], scale: float) -> list[Placeholders]:
     """One record of the columns stands for `scale` in all."""
-    least, counts = max(_LEAST_RECORDS / scale, _LEAST_SAMPLED), list(map(_counts, columns))
+    least, counts = max(_LEAST_RECORDS / scale, _LEAST_SAMPLED), [column.counts() for column in columns]
     found = [_spikes(column, held, least) for column, held in zip(columns, counts, strict=True)]
     real: list[set[int]] = [set() for _ in columns]
     telling = [column for column, held in zip(columns, counts, strict=True) if _agreement(held) < _TELLING]

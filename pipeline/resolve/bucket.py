@@ -39,10 +39,10 @@ class Bucket:
     links: pa.Table  # a, b, pattern, weight, odds
 
     @staticmethod
-    def receive(scratch: Folder, parts: int, link_files: int, number: int) -> "Bucket":
+    def receive(scratch: Folder, parts: int, link_senders: int, number: int) -> "Bucket":
         records, links = (
             shuffle.receive(scratch / "records", parts, number),
-            shuffle.receive(scratch / "links", link_files, number),
+            shuffle.receive(scratch / "links", link_senders, number),
         )
         return Bucket(records.unify_dictionaries().combine_chunks(), links.combine_chunks())
 

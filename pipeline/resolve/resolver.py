@@ -24,7 +24,7 @@ class Resolver:
     folder: Folder
     scratch: Folder
     parts: int
-    link_files: int
+    link_senders: int
     model: Model
     regions: Regions
     prior: Prior
@@ -53,7 +53,7 @@ class Resolver:
         return self.loneliness.of(traits_of(rows, which, self.model.structure.scheme))
 
     def receive(self, number: int) -> Bucket:
-        return Bucket.receive(self.scratch, self.parts, self.link_files, number)
+        return Bucket.receive(self.scratch, self.parts, self.link_senders, number)
 
     def resolve(self, number: int) -> Tally:
         bucket, scheme = self.receive(number), self.model.structure.scheme
