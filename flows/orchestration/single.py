@@ -57,7 +57,7 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
         if server:
             for module in ("prefect.flow_engine", "prefect.task_engine", *STAGES.values()):
                 import_module(module)  # needed soon, and the server is still loading
-            stack.enter_context(connected(server, retries=2))  # its writers queue, and if dead it will not come back
+            stack.enter_context(connected(server, retries=2))  # if dead it will not come back
             stack.callback(_finish_recording, server)
         else:
             check_server()

@@ -42,7 +42,7 @@ def check_server() -> None:
 
 @contextmanager
 def connected(server: Server, retries: int = 5) -> Iterator[None]:
-    """The `retries` of a request ride out a busy database, with pauses that double from 2 s."""
+    """The `retries` of a request ride out a busy server, with pauses that double from 2 s."""
     from prefect import settings
 
     # Requests to our server carry its password, so they must not go through a proxy.

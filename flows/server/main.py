@@ -60,7 +60,7 @@ async def _migrate() -> None:
 
 
 def _queue_writers() -> None:
-    """SQLite refuses a reader that turns writer while another writes, and Prefect's client then sleeps for 2 s."""
+    """SQLite refuses a reader that turns writer while another writes, and the request then fails with a 503."""
     from prefect.server.database.configurations import SQLITE_BEGIN_MODE, AioSqliteConfiguration
 
     def begin(self: Any, conn: Any) -> None:
@@ -86,8 +86,7 @@ def _application() -> Any:
 async def _serve(listener: socket.socket) -> None:
     import uvicorn
 
-    if os.environ.get("PREFECT__SERVER_EPHEMERAL"):
-        _queue_writers()
+    _queue_writers()
     app = _application()
     loaded.set()  # from here on the database is open, so stop in good order
     await _migrate()

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import psutil
@@ -46,6 +47,16 @@ def minutely(tools, study, undisturbed, tmp_path_factory):
 def test_a_bad_schedule_is_refused_at_once(study, tmp_path, settings, words):
     with pytest.raises(InputError, match=words):
         serve(study, tmp_path, **{"cron": NEVER} | settings)
+
+
+@pytest.mark.slow
+def test_requests_that_write_at_once_are_all_answered(minutely):
+    *_, api = minutely
+    deployment = api.call("deployments/name/linkcount/nightly", "GET")["id"]
+    far_off = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}
+    with ThreadPoolExecutor(8) as pool:
+        runs = pool.map(lambda _: api.call(f"deployments/{deployment}/create_flow_run", state=far_off), range(40))
+        assert len({run["id"] for run in runs}) == 40
 
 
 @pytest.mark.slow
