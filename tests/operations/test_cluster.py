@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -106,7 +107,8 @@ def test_an_interrupted_run_leaves_no_process_and_no_temporary_file(study, undis
     out, brake = tmp_path / "out", tmp_path / "brake"
     brake.touch()
     command = ["linkcount", "run", study, "--out", out, "--scratch", tmp_path / "scratch"]
-    with tools.started(command, tmp_path / "log", tools.rigged(STALL_WHILE=brake)) as process:
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # a shell's background job is born deaf to Ctrl-C
+    with tools.started(command, tmp_path / "log", tools.rigged(STALL_WHILE=brake), preexec_fn=heed) as process:
         tools.until(brake.read_text)
         children = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, number)
