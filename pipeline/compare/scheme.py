@@ -42,9 +42,11 @@ class Comparison(BaseModel):
 
     @cached_property
     def steps(self) -> np.ndarray:
-        """The grades, with a step between unlike and alike for dates, numbers and codes that are fairly near."""
+        """The grades, with a step between unlike and alike for values that are fairly near or share a word."""
         is_near = [level.grade == o.UNLIKE and level.outcomes != [o.DIFFERENT] for level in self.levels]
-        return self.grades + ((self.grades > o.UNLIKE) | np.array(is_near) & (self.comparator != o.NAME))
+        if self.comparator == o.NAME:
+            is_near = [False, *self.shares_some_words]
+        return self.grades + ((self.grades > o.UNLIKE) | np.array(is_near))
 
     @cached_property
     def has_nothing_in_common(self) -> np.ndarray:

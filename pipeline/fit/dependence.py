@@ -10,6 +10,7 @@ from pipeline.fit.classes import likeness, personal_field
 from pipeline.fit.model import MATCH, Model, Parents, Structure
 
 _LEAST_AMONG_OTHERS, _LEAST_AMONG_MATCHES = 0.0001, 0.03  # shares of a field's entropy that another must explain
+_NESTED = 0.2  # such a share among strangers makes a hierarchy, as of places, and its levels go wrong together
 _CLEAR = 60  # a chi-squared; among so many pairs of fields, some always seem dependent by luck
 _COMMON = 0.01  # strangers agree at least this often on a field that may depend on the personal one
 
@@ -63,7 +64,7 @@ def find_dependence(model: Model, counts: Counts, mass: np.ndarray) -> Structure
     telling = [c.chance < _COMMON for c in scheme.comparisons]
     others[personal, telling] = others[telling, personal] = 0
     matches, _ = _dependence(steps, mass[:, structure.side(MATCH)].sum(axis=1), unit)
-    matches *= matches > _LEAST_AMONG_MATCHES
+    matches = np.where(matches > _LEAST_AMONG_MATCHES, matches, _LEAST_AMONG_MATCHES * (others > _NESTED))
     matches[personal] = matches[:, personal] = 0  # or matches could learn to look like relatives
     for strength in (others, matches):
         np.fill_diagonal(strength, 0)

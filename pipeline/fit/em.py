@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,9 +39,7 @@ class Fit:
 
 def blank_model(structure: Structure, like: Model) -> Model:
     """A model that has only a layout, to tally in."""
-    return Model(
-        structure, np.ones((structure.cells, like.p.shape[1])), np.ones((structure.cells, len(like.pairs))), like.pairs
-    )
+    return replace(Model.plain(structure, np.ones((structure.cells, like.p.shape[1])), like.pairs), lean=like.lean)
 
 
 def _restructured(model: Model, counts: Counts, mass: np.ndarray, drawer: Drawer, visible: Visible) -> Model:
@@ -88,7 +86,7 @@ def fit(
         sums = (anchor.correct(seen) if anchor else seen) + hidden_sums(model, drawer, visible, layout)
         sums = labels.correct(sums, model, layout) if labels else sums
         ahead = sums.beyond(last, _momentum(model.structure)) if last and number < _HASTY and layout is model else sums
-        model, last = maximise(layout.structure, ahead), sums
+        model, last = maximise(layout, ahead), sums
         matches = mass[:, structure.side(MATCH)].sum(axis=1)
         doubt = matches @ (1 - matches / counts.pairs) + _SURE_SHARE * matches.sum()
         moved = (matches - earlier[0]) / len(earlier) / (doubt + 30)

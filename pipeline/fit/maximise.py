@@ -5,6 +5,7 @@ import numpy as np
 from pipeline.compare import outcomes as o
 from pipeline.compare.scheme import Comparison
 from pipeline.fit.classes import NAMESAKES, TWINS, hold_to_meaning, personal_field, related_classes
+from pipeline.fit.lean import MOST_CARELESS, careless_share, learn_lean
 from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
 from pipeline.fit.shrink import believe, cap, toward
 from pipeline.fit.starts import guesses
@@ -14,7 +15,6 @@ _MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the per
 _LEAST_UNLIKE, _LEAST_SPOILT = 0.4, 0.8  # of the guess; or relatives would take all such matches for good
 _GROSS = 0.12  # for each slight mistake
 _TWO_SLIPS = 0.07  # the share of whole names that are spoilt, at one slip a pair
-_MOST_CARELESS = 10.0  # times the odds of a mistake
 _MISSPELT, _MANY_MATCHES = 0.3, 100  # the first is a share of the likelihood ratio of equal names
 _PRIOR_MATCHES = 5.0
 _MOST_TWINS = 0.25  # for each pair of other relatives
@@ -75,7 +75,7 @@ def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     is_twin = np.array(structure.classes[1:first_match]) == TWINS
     mix[is_twin] = np.minimum(mix[is_twin], _MOST_TWINS * mix[plain].sum())
     kin = np.outer(relatives, mix / mix.sum())
-    careless = min((matches[:, 1].sum() + 2) / (matches.sum() + 10), 0.5)
+    careless = min(careless_share(totals), 0.5)
     matches = np.outer((matches.sum(axis=1) + 0.01) * scheme.can_match, [1 - careless, careless])
     random = np.maximum(everyone - kin.sum(axis=1) - matches.sum(axis=1), 1.0)
     return np.column_stack([random, kin, matches])
@@ -130,23 +130,12 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     odds = lift[:, 1] / lift[:, 0] / (lift[-1, 1] / lift[-1, 0])
     if f == personal_field(structure.scheme):  # relatives hide its gross mistakes just where they are commonest
         odds[0] = max(odds[0], odds[1])
-    factor = np.column_stack([np.ones(len(grades)), np.clip(odds, 1, _MOST_CARELESS)[grades - 1]])
+    factor = np.column_stack([np.ones(len(grades)), np.clip(odds, 1, MOST_CARELESS)[grades - 1]])
     mix = (contexts + 1e-3) / (contexts + 1e-3).sum(axis=3, keepdims=True)
     classes = p * factor
     for _ in range(4):  # until the two classes mix to the pooled table again
         classes = classes * p / (classes / classes.sum(axis=2, keepdims=True) * mix).sum(axis=3, keepdims=True)
     return classes / classes.sum(axis=2, keepdims=True)
-
-
-def _lean(structure: Structure, sums: Sums) -> np.ndarray:
-    """How much more often each field is filled in, and blank, among careless matches than among careful ones."""
-    fields, matches = range(len(structure.scheme.comparisons)), structure.side(MATCH)
-    blank = np.array([structure.table(sums.by_cell, MATCH, f)[:, :, 0, matches, 0].sum(axis=(0, 1)) for f in fields])
-    totals = np.maximum(sums.totals[:, matches].sum(axis=0), blank.max(axis=0))
-    usual = (blank.sum(axis=1, keepdims=True) + 1) / (totals.sum() + 2)
-    careful, careless = ((blank + 10 * _PRIOR_MATCHES * usual) / (totals + 10 * _PRIOR_MATCHES)).T
-    careless = np.clip(careless, careful, _MOST_CARELESS * careful / (1 + (_MOST_CARELESS - 1) * careful))
-    return np.column_stack([(1 - careless) / (1 - careful), careless / careful])
 
 
 def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float) -> None:
@@ -162,8 +151,10 @@ def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float
     m /= m.sum(axis=2, keepdims=True)
 
 
-def maximise(structure: Structure, sums: Sums) -> Model:
-    p, tilt = np.ones((structure.cells, len(structure.classes))), np.ones((structure.cells, len(sums.totals)))
+def maximise(layout: Model, sums: Sums) -> Model:
+    """`sums` were tallied in `layout`."""
+    structure = layout.structure
+    p, tilt = np.ones_like(layout.p), np.ones_like(layout.tilt)
     pairs = _class_sizes(structure, sums.totals)
     mix = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
     found = mix.sum()
@@ -178,4 +169,4 @@ def maximise(structure: Structure, sums: Sums) -> Model:
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
         structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
         _keep_below_same(structure, f, p, found)
-    return Model(structure, p, tilt, pairs, _lean(structure, sums))
+    return Model(structure, p, tilt, pairs, learn_lean(layout, sums))

@@ -91,7 +91,13 @@ class Model:
     p: np.ndarray  # [cell, class]: the probability of a level in its context, given that the field is not missing
     tilt: np.ndarray  # [cell, list pair]: a factor on class 0's probability
     pairs: np.ndarray  # [list pair, class]: how many pairs are expected in it
-    lean: np.ndarray | None = None  # see `Weights`; careless records have more blanks
+    lean: np.ndarray  # see `Weights`; careless records have more blanks
+
+    @staticmethod
+    def plain(structure: Structure, p: np.ndarray, pairs: np.ndarray) -> "Model":
+        """A model in which neither the lists nor the blanks change what a class looks like."""
+        tilt, lean = np.ones((structure.cells, len(pairs))), np.ones(1 + len(structure.scheme.comparisons))
+        return Model(structure, p, tilt, pairs, lean)
 
     @property
     def matches(self) -> np.ndarray:
@@ -113,7 +119,7 @@ class Model:
             log_scale=np.log(scale),
             tilt=np.ascontiguousarray(self.tilt.T),
             mix=mix,
-            lean=np.ones((len(self.structure.scheme.comparisons), 2)) if self.lean is None else self.lean,
+            lean=self.lean,
             log_prior=np.where(self.structure.scheme.can_match, prior, -np.inf),
         )
 
@@ -139,9 +145,7 @@ class Model:
         described = {name: getattr(self.structure, name) for name in ("classes", "first_match", "parents")}
         folder.write_json("scheme.json", self.structure.scheme.model_dump())
         folder.write_json("model.json", described)
-        folder.write_arrays(
-            "model.npz", {"p": self.p, "tilt": self.tilt, "pairs": self.pairs, "lean": self.weights.lean}
-        )
+        folder.write_arrays("model.npz", {"p": self.p, "tilt": self.tilt, "pairs": self.pairs, "lean": self.lean})
 
     @staticmethod
     def read(folder: Folder) -> "Model":

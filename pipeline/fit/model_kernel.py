@@ -12,6 +12,7 @@ from pipeline.compare.bits_kernel import U
 from pipeline.jit import allocating, inline, kernel
 
 _TINY = 1e-280
+_LEAST_CURVATURE = 0.03  # keeps Newton's steps short where a class is nearly sure
 
 
 class Weights(NamedTuple):
@@ -23,7 +24,7 @@ class Weights(NamedTuple):
     tilt: np.ndarray  # [list pair, cell]: a factor for class 0, whose values differ from list to list
     mix: np.ndarray  # [list pair, class]: its share of its side
     log_prior: np.ndarray  # [list pair]: the odds of a match
-    lean: np.ndarray  # [field, is missing]: its factor on the odds that a match is of the last class
+    lean: np.ndarray  # factors on the odds that a match is of the last class: [0] always, [1 + field] if it is blank
 
 
 @inline
@@ -34,27 +35,36 @@ def _context(weights: Weights, side: int, f: int, patterns: np.ndarray, k: int) 
 
 
 @inline
+def _lean(weights: Weights, patterns: np.ndarray, k: int) -> float:
+    lean = weights.lean[0]
+    for at in range(1, len(weights.lean)):
+        lean *= 1.0 if patterns[U(k), U(at)] else weights.lean[U(at)]
+    return lean
+
+
+@inline
 def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) -> float:
     """Return the log likelihood ratio of pattern k, and leave each class's share of its side in `shares`."""
-    group, log_ratio, ratio, tilt = patterns[U(k), 0], 0.0, 1.0, 1.0
+    group, fields, log_ratio, ratio = patterns[U(k), 0], len(weights.lean) - 1, 0.0, 1.0
+    lean = _lean(weights, patterns, k)
     for side in range(2):
         first, end = U(weights.classes[U(side)]), U(weights.classes[U(side + 1)])
-        log_scale, tilt, total = 0.0, 1.0, _TINY
-        for f in range(len(weights.lean)):
+        log_scale, tilt, total = 0.0, lean if side else 1.0, _TINY
+        for f in range(fields):
             cell = U(_context(weights, side, f, patterns, k) + patterns[U(k), U(f + 1)])
             shares[end + U(f)] = cell  # kept here so that each class can multiply in a register
             log_scale += weights.log_scale[cell]
-            tilt *= weights.lean[U(f), U(patterns[U(k), U(f + 1)] == 0)] if side else weights.tilt[group, cell]
+            tilt *= 1.0 if side else weights.tilt[group, cell]
         for c in range(first, end):
             p = weights.mix[group, c] * (tilt if c == (end - U(1) if side else first) else 1.0)
-            for f in range(len(weights.lean)):
+            for f in range(fields):
                 p *= weights.p[U(np.int64(shares[end + U(f)])), c]
             shares[c], total = p, total + p
         for c in range(first, end):
             shares[c] *= 1 / total
         log_ratio, ratio = log_scale - log_ratio, total / ratio
     # Blanks shift the mix of the match classes, but are themselves no evidence of a match.
-    return log_ratio + np.log(ratio / (1 + weights.mix[group, -1] * (tilt - 1)))
+    return log_ratio + np.log(ratio / (1 + weights.mix[group, -1] * (lean - 1)))
 
 
 @allocating
@@ -76,34 +86,47 @@ def classify(weights: Weights, patterns: np.ndarray) -> tuple[np.ndarray, np.nda
     return ratios, posterior
 
 
-@kernel
-def tally(
-    weights: Weights, patterns: np.ndarray, mass: np.ndarray, unit: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Add up `mass[pattern, class]`, of which one observed pair stands for `unit[pattern]`.
+@inline
+def _tally_blanks(weights: Weights, patterns: np.ndarray, k: int, mass: np.ndarray, by_blank: np.ndarray) -> None:
+    matches, share, terms = 0.0, weights.mix[patterns[k, 0], -1], len(weights.lean)
+    for c in range(weights.classes[1], weights.classes[2]):
+        matches += mass[k, c]
+    if matches < 1e-4:
+        return
+    lean = _lean(weights, patterns, k)
+    share *= lean / (1 + share * (lean - 1))
+    curvature = matches * max(share * (1 - share), _LEAST_CURVATURE)
+    for i in range(terms):
+        if i == 0 or patterns[k, i] == 0:
+            by_blank[i, -2] += mass[k, -1]
+            by_blank[i, -1] += matches * share
+            for j in range(terms):
+                by_blank[i, j] += curvature * (j == 0 or patterns[k, j] == 0)
 
-    Returns sums and their variances (last axis) by [cell, class] and, for class 0, by [list pair, cell]; and the sums
-    by [list pair, class].
-    """
-    cells, classes = weights.p.shape
-    by_cell, by_group = np.zeros((cells, classes, 2)), np.zeros((len(weights.log_prior), cells, 2))
-    totals = np.zeros((len(weights.log_prior), classes))
+
+@kernel
+def tally(weights: Weights, patterns: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Add up `mass[pattern, class]`, of which one observed pair stands for `unit[pattern]`; see `Sums`."""
+    (cells, classes), groups, terms = weights.p.shape, len(weights.log_prior), len(weights.lean)
+    by_cell, by_group = np.zeros((cells, classes, 2)), np.zeros((groups, cells, 2))
+    totals, by_blank = np.zeros((groups, classes)), np.zeros((terms, terms + 2))
     for k in range(len(patterns)):
         group = patterns[k, 0]
+        _tally_blanks(weights, patterns, k, mass, by_blank)
         for side in range(2):
             for c in range(weights.classes[side], weights.classes[side + 1]):
                 pairs = mass[k, c]
                 if pairs < 1e-6:
                     continue
                 totals[group, c] += pairs
-                for f in range(weights.parents.shape[1]):
+                for f in range(terms - 1):
                     cell = U(_context(weights, side, f, patterns, k) + patterns[U(k), U(f + 1)])
                     by_cell[cell, U(c), 0] += pairs
                     by_cell[cell, U(c), 1] += pairs * unit[k]
                     if c == 0:
                         by_group[group, cell, 0] += pairs
                         by_group[group, cell, 1] += pairs * unit[k]
-    return by_cell, by_group, totals
+    return by_cell, by_group, totals, by_blank
 
 
 @kernel

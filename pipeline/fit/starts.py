@@ -43,4 +43,4 @@ def first_model(scheme: Scheme) -> Model:
     pairs = np.column_stack(
         [everyone, *(kin * (0.02 if k.is_rare else 1) for k in related), 0.8 * matches, 0.2 * matches]
     )
-    return Model(structure, p, np.ones((structure.cells, len(everyone))), pairs)
+    return Model.plain(structure, p, pairs)

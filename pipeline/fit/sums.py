@@ -1,6 +1,6 @@
 """The expected counts that pass from the E step to the M step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,18 +10,19 @@ from pipeline.fit.model import Model
 
 @dataclass(frozen=True)
 class Sums:
-    """The sufficient statistics; see `model_kernel.tally`. They add up over partitions."""
+    """The sufficient statistics. They add up over partitions."""
 
-    by_cell: np.ndarray
-    by_group: np.ndarray
-    totals: np.ndarray
+    by_cell: np.ndarray  # [cell, class, (pairs, their variance)]
+    by_group: np.ndarray  # [list pair, cell, likewise], of class 0
+    totals: np.ndarray  # [list pair, class]
+    by_blank: np.ndarray  # [lean, (curvature with each lean, careless matches, how many were expected)]
 
     @staticmethod
     def of(model: Model, patterns: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> "Sums":
         return Sums(*model_kernel.tally(model.weights, patterns, mass, unit))
 
     def __add__(self, other: "Sums") -> "Sums":
-        return Sums(self.by_cell + other.by_cell, self.by_group + other.by_group, self.totals + other.totals)
+        return Sums(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def beyond(self, last: "Sums", momentum: np.ndarray) -> "Sums":
         """Go on in the direction from the last round's sums: EM alone crawls where two classes look alike."""
@@ -30,7 +31,8 @@ class Sums:
             return np.clip((now + 0.1) / (before + 0.1), 0.7, 1.4) ** momentum
 
         by_cell = self.by_cell * growth(self.by_cell[..., 0], last.by_cell[..., 0], momentum)[..., None]
-        return Sums(by_cell, self.by_group, self.totals * growth(self.totals, last.totals, momentum.max(axis=0)))
+        totals = self.totals * growth(self.totals, last.totals, momentum.max(axis=0))
+        return replace(self, by_cell=by_cell, totals=totals)
 
 
 @dataclass(frozen=True)
@@ -55,4 +57,5 @@ class Anchor:
             with_variance(sums.by_cell, self.whole.by_cell, self.stand_in.by_cell, growth),
             with_variance(sums.by_group, self.whole.by_group, self.stand_in.by_group, growth[:1]),
             counts(sums.totals, self.whole.totals, self.stand_in.totals, growth),
+            sums.by_blank,
         )

@@ -11,6 +11,7 @@ from pipeline.compare.counts import Counts
 from pipeline.compare.stage import Compared, read_counts
 from pipeline.fit.draws import Drawer, match_classes
 from pipeline.fit.model import Model
+from pipeline.odds import probability
 from pipeline.storage import Folder
 from pipeline.totals import add_up
 from pipeline.work import Work
@@ -51,7 +52,7 @@ def _measure_partition(
 ) -> tuple[np.ndarray, ...]:
     counts, groups = read_counts(folder, partition), len(model.pairs)
     odds, group = model.log_odds(counts.patterns), counts.patterns[:, 0].astype(int)
-    matches = counts.pairs / (1 + np.exp(np.minimum(-odds, 600)))
+    matches = counts.pairs * probability(odds)
     bins = ((np.clip(odds, ODDS[0], ODDS[-1]) - ODDS[0]) / STEP).astype(int)
     # A rule on part of a value also offers some pairs whose pattern does not show it.
     by_luck = matches * ~offered(counts.patterns, blocks.rules, model.structure.scheme)

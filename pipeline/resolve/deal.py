@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pipeline import shuffle
 from pipeline.compare.counts import mix
+from pipeline.odds import probability
 from pipeline.prepare.prepared import Part
 from pipeline.resolve.components import CUTS, LARGEST_COMPONENT, Components
 from pipeline.resolve.ranges import Inbox, Letter, Ranges
@@ -106,7 +107,7 @@ def _check(dealer: Dealer, folder: Folder, item: tuple[int, tuple[int, list[str]
     is_cut = labels["component"].to_numpy() != links["component"].to_numpy()
     _send(folder, sender, links.drop_columns("component"), np.where(is_cut, -1, dealer.bucket(labels)), dealer.buckets)
     odds = links["odds"].to_numpy()[is_cut]
-    return int((odds > 0).sum()), float((1 + np.tanh(odds / 2)).sum() / 2)
+    return int((odds > 0).sum()), float(probability(odds).sum())
 
 
 def _send(folder: Folder, sender: int, links: pa.Table, bucket: np.ndarray, buckets: int) -> None:

@@ -9,6 +9,7 @@ from pipeline.compare.counts import patterns_from_arrow
 from pipeline.fit.model import Model
 from pipeline.fit.stage import Fitted
 from pipeline.fit.tails import ODDS
+from pipeline.odds import probability
 from pipeline.resolve.evidence_kernel import Prior
 from pipeline.resolve.prior import pair_odds
 from pipeline.review.bind import bind_decisions
@@ -48,4 +49,4 @@ def _weigh(
         f"weighed/{number}.arrow",
         pairs.take(rows).append_column("weight", pa.array(weight[rows])).append_column("odds", pa.array(odds)),
     )
-    return len(rows), np.bincount(group[rows], 1 / (1 + np.exp(-odds)), len(least_weight))
+    return len(rows), np.bincount(group[rows], probability(odds), len(least_weight))

@@ -15,6 +15,7 @@ from pipeline.compare.encode import look_up
 from pipeline.compare.row_kernel import CONTENT, IDENTITY, unpack
 from pipeline.compare.scheme import Scheme
 from pipeline.compare.values import bytes_of
+from pipeline.odds import probability
 
 _KINDS = ("category", "text", "date", "number")  # a rare name or code is often a mistake, which hides a match
 _LEAST_RECORDS = 30  # of one list, that must share a trait
@@ -63,7 +64,7 @@ def learn_loneliness(traits: np.ndarray, alone: np.ndarray) -> Loneliness:
     odds = effects[0][index[0]]
     for _ in range(_ROUNDS):
         for k, (own, at) in enumerate(zip(effects, index, strict=True)):
-            p = 1 / (1 + np.exp(-odds))
+            p = probability(odds)
             information = np.bincount(at, p * (1 - p)) + 1
             pull = np.bincount(at, alone - p) + information * own
             is_used = (counts[k] >= _LEAST_RECORDS) & (values[k] != 0) | (k == 0)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pipeline.compare.counts import patterns_from_arrow, patterns_to_arrow
 from pipeline.fit.model import Model
+from pipeline.odds import probability
 from pipeline.resolve.ring_kernel import FORCED
 from pipeline.review.decisions import SAME, UNSURE, People, name_rows, read_decisions
 from pipeline.review.records import find_records, request
@@ -78,7 +79,7 @@ def _bind_file(scratch: Folder, decided: Decided, model: Model, number: int) -> 
         return np.minimum(a, b).astype(np.uint64) << np.uint64(32) | np.maximum(a, b).astype(np.uint64)
 
     def matches(links: pa.Table) -> np.ndarray:
-        chance = 1 / (1 + np.exp(np.minimum(-links["odds"].to_numpy(), 600)))
+        chance = probability(links["odds"].to_numpy())
         return np.bincount(patterns_from_arrow(links["pattern"])[:, 0], chance, len(model.pairs))
 
     before, (a, b) = scratch.read_table(f"weighed/{number}.arrow"), decided.ends.T

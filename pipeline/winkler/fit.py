@@ -104,7 +104,7 @@ def first_model(scheme: Scheme, counts: Counts, classes: int, matches: np.ndarra
     blocked = np.bincount(counts.patterns[:, 0], counts.pairs, len(matches))
     matches = np.minimum(matches, blocked / 2)
     others = np.outer(blocked - matches, [0.8, 0.2] if classes == 3 else [1.0])
-    return Model(structure, p, np.ones((structure.cells, len(matches))), np.column_stack([others, matches]))
+    return Model.plain(structure, p, np.column_stack([others, matches]))
 
 
 def fit_counts(start: Model, counts: Counts, parents: Parents, choices: Choices, labels: Labels | None) -> Fit:
@@ -180,4 +180,4 @@ def among_all_pairs(model: Model, pilot: Model) -> Model:
         structure.table(p, NON_MATCH, f)[:, :, 1:, 0] = u[1:]
     structure.table(tilt, NON_MATCH, 0)[:] = 1e-300
     outside = np.maximum(inner.scheme.pairs() - model.pairs.sum(axis=1), 0)
-    return Model(structure, p, tilt, np.column_stack([outside, model.pairs]))
+    return Model(structure, p, tilt, np.column_stack([outside, model.pairs]), model.lean)

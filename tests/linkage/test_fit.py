@@ -11,9 +11,11 @@ from pipeline.compare import outcomes as o
 from pipeline.compare.counts import Counts
 from pipeline.fit import em
 from pipeline.fit.describe import level_shares
+from pipeline.fit.lean import learn_lean
 from pipeline.fit.model import MATCH, NON_MATCH, Model
 from pipeline.fit.sight import Visible
 from pipeline.fit.starts import first_model
+from pipeline.fit.sums import Sums
 from tests.linkage.rig import Run, generated, plain_scheme
 
 SCHEME = plain_scheme(["given_name", "family_name", "date", "code", "category"], [40_000])
@@ -60,6 +62,27 @@ def test_planted_parameters_are_recovered(table, rules):
         assert u[f][levels] == pytest.approx(true_u, rel=0.03)
     assert not any(parents for side in fit.model.structure.parents for parents in side)
     assert rules == [()] or matches[~offered(counts.patterns, rules, SCHEME)].sum() > 0.15 * MATCHES
+
+
+def test_fields_that_go_blank_together_tell_of_carelessness_only_once():
+    model, blanks = first_model(SCHEME), np.array(list(product([0, 1], repeat=3)))[:, [0, 1, 2, 2]]
+    patterns = np.zeros((len(blanks), SCHEME.width), np.uint8)
+    patterns[:, 1], patterns[:, 2:6] = 1, 1 - blanks
+    odds = 0.1 * np.prod([1.5, 3, 2, 2] ** blanks, axis=1)
+    mass = np.zeros((len(blanks), len(model.structure.classes)))
+    mass[:, -2:] = 1e5 * np.column_stack([np.ones(len(odds)), odds]) / (1 + odds[:, None])
+    for _ in range(12):
+        sums = Sums.of(model, patterns, mass, np.ones(len(mass)))
+        model = replace(model, pairs=sums.totals, lean=learn_lean(model, sums))
+    assert model.lean[2:] == pytest.approx([1.5, 3, 2, 2], rel=0.01)
+    assert model.lean[0] * mass[:, -1].sum() / mass[:, -2].sum() == pytest.approx(0.1, rel=0.01)
+
+
+def test_the_levels_of_a_place_go_wrong_together_even_where_matches_are_few(tmp_path):
+    study, _ = generated(tmp_path, "conflict", records=2000, seed=2, noise=2)
+    dependence = Run(study, tmp_path / "run").until("fit").summary["fit"]["dependence"]
+    assert dependence["matches"] == {"district": ["village"], "region": ["village", "district"]}
+    assert dependence["non_matches"]["sex"] == ["name"]
 
 
 def test_running_out_of_rounds_is_not_convergence(table):
