@@ -42,11 +42,11 @@ class Comparison(BaseModel):
 
     @cached_property
     def steps(self) -> np.ndarray:
-        """The grades, with a step between unlike and alike for values that are fairly near or share a word."""
-        is_near = [level.grade == o.UNLIKE and level.outcomes != [o.DIFFERENT] for level in self.levels]
-        if self.comparator == o.NAME:
-            is_near = [False, *self.shares_some_words]
-        return self.grades + ((self.grades > o.UNLIKE) | np.array(is_near))
+        """The grades, with a step between unlike and alike for values that are fairly near."""
+        is_near = np.array([level.grade == o.UNLIKE and level.outcomes != [o.DIFFERENT] for level in self.levels])
+        if self.comparator == o.NAME:  # the word that two whole names share is often the given name, and tells the sex
+            is_near[1:] = self.shares_some_words & (self.kind == "name")
+        return self.grades + ((self.grades > o.UNLIKE) | is_near)
 
     @cached_property
     def has_nothing_in_common(self) -> np.ndarray:

@@ -86,7 +86,7 @@ def fit(
         sums = (anchor.correct(seen) if anchor else seen) + hidden_sums(model, drawer, visible, layout)
         sums = labels.correct(sums, model, layout) if labels else sums
         ahead = sums.beyond(last, _momentum(model.structure)) if last and number < _HASTY and layout is model else sums
-        model, last = maximise(layout, ahead), sums
+        model, last = maximise(layout.structure, ahead, model), sums
         matches = mass[:, structure.side(MATCH)].sum(axis=1)
         doubt = matches @ (1 - matches / counts.pairs) + _SURE_SHARE * matches.sum()
         moved = (matches - earlier[0]) / len(earlier) / (doubt + 30)

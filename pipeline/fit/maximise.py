@@ -4,22 +4,17 @@ import numpy as np
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.scheme import Comparison
-from pipeline.fit.classes import NAMESAKES, TWINS, hold_to_meaning, personal_field, related_classes
-from pipeline.fit.lean import MOST_CARELESS, careless_share, learn_lean
+from pipeline.fit.classes import hold_to_meaning, personal_field, related_classes
+from pipeline.fit.gross_mistakes import bound_mistakes, guess_mistakes
+from pipeline.fit.lean import MOST_CARELESS, learn_lean
 from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
-from pipeline.fit.shrink import believe, cap, toward
+from pipeline.fit.shrink import believe, toward
+from pipeline.fit.sizes import class_sizes
 from pipeline.fit.starts import guesses
 from pipeline.fit.sums import Sums
 
-_MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field, or on a family name
-_LEAST_UNLIKE, _LEAST_SPOILT = 0.4, 0.8  # of the guess; or relatives would take all such matches for good
-_GROSS = 0.12  # for each slight mistake
-_TWO_SLIPS = 0.07  # the share of whole names that are spoilt, at one slip a pair
 _MISSPELT, _MANY_MATCHES = 0.3, 100  # the first is a share of the likelihood ratio of equal names
 _PRIOR_MATCHES = 5.0
-_MOST_TWINS = 0.25  # for each pair of other relatives
-_BETWEEN = 0.15  # the say of pairs between two lists in the mix of relatives
-_CLOSENESS = 1.5  # relatives are at most this much commoner between two lists than within them
 
 
 def _marginal(comparison: Comparison, sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
@@ -57,30 +52,6 @@ def _tilt(sums: np.ndarray, p: np.ndarray) -> np.ndarray:
     return toward(sums, tilted / tilted.sum(axis=2, keepdims=True)) / p[..., None]
 
 
-def _class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
-    """Each pair of lists has its own number of relatives and of matches, but the kinds of each mix alike everywhere.
-
-    That is what tells twins from matches with a wrong given name: twins are as common within a list as between two.
-    """
-    scheme, first_match = structure.scheme, structure.first_match
-    everyone = scheme.pairs()
-    kin, matches = totals[:, 1:first_match], totals[:, first_match:]
-    first, second = scheme.list_pairs
-    within = ((kin.sum(axis=1) + 1) / (everyone + 1))[first == second]
-    relatives = np.minimum(kin.sum(axis=1) + 0.1, _CLOSENESS * np.sqrt(within[first] * within[second]) * everyone)
-    # Within a list few matches hide the look-alikes, so those pairs show the mix soonest.
-    mix = np.where(first == second, 1, _BETWEEN) @ kin + 0.01
-    # Twins are rare among relatives. Where there are no others, such pairs are matches with a wrong given name.
-    plain = np.array([not related.is_rare and related.name != NAMESAKES for related in related_classes(scheme)])
-    is_twin = np.array(structure.classes[1:first_match]) == TWINS
-    mix[is_twin] = np.minimum(mix[is_twin], _MOST_TWINS * mix[plain].sum())
-    kin = np.outer(relatives, mix / mix.sum())
-    careless = min(careless_share(totals), 0.5)
-    matches = np.outer((matches.sum(axis=1) + 0.01) * scheme.can_match, [1 - careless, careless])
-    random = np.maximum(everyone - kin.sum(axis=1) - matches.sum(axis=1), 1.0)
-    return np.column_stack([random, kin, matches])
-
-
 def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """[context, context, level, class] for the random pairs and the relatives. `m` is the matches' table."""
     scheme, related = structure.scheme, related_classes(structure.scheme)
@@ -92,20 +63,7 @@ def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray, 
     return p
 
 
-def _guess_mistakes(comparison: Comparison, counts: np.ndarray) -> np.ndarray:
-    """Gross mistakes in names and dates are often out of sight, but they go with the slight ones, which can be seen."""
-    guess, grades = comparison.guess_m(), comparison.grades[1:]
-    if comparison.comparator in (o.NAME, o.DATE):
-        slight = (counts[grades == o.ALIKE].sum() + 20 * guess[grades == o.ALIKE].sum()) / (counts.sum() + 20)
-        gross = _GROSS * slight
-        if comparison.kind == "name":  # it takes two slips to spoil a whole name, and they leave some of its words
-            gross = _TWO_SLIPS * np.log(1 - min(slight, 0.8)) ** 2
-            guess[comparison.has_nothing_in_common] *= _GROSS / 4
-        guess[grades == o.UNLIKE] *= gross / guess[grades == o.UNLIKE].sum()
-    return guess / guess.sum()
-
-
-def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
+def _matches(structure: Structure, f: int, sums: np.ndarray, last: Model) -> np.ndarray:
     """[context, context, level, class]. Careless matches make the mistakes of careful ones, only more often.
 
     A class that was free to be better on one field and far worse on another would find namesakes and relatives.
@@ -113,14 +71,9 @@ def _matches(structure: Structure, f: int, sums: np.ndarray) -> np.ndarray:
     comparison, pooled = structure.scheme.comparisons[f], sums.sum(axis=3, keepdims=True)
     grades = comparison.grades[1:]
     overall = pooled.sum(axis=(0, 1))
-    guess = _guess_mistakes(comparison, overall[:, 0, 0])
+    guess = guess_mistakes(comparison, overall[:, 0, 0])
     marginal = _marginal(comparison, overall, guess[:, None])
-    if f == personal_field(structure.scheme) or comparison.kind == "family_name":
-        least = _LEAST_SPOILT if comparison.kind == "name" else _LEAST_UNLIKE
-        cap(marginal[:, 0], grades < o.ALIKE, _MOST_UNLIKE)
-        cap(marginal[:, 0], grades > o.UNLIKE, 1 - least * guess[grades == o.UNLIKE].sum())
-    if comparison.kind == "name":  # both of its parts would have to be wrong
-        cap(marginal[:, 0], comparison.has_nothing_in_common, _MOST_UNLIKE * guess[grades == o.UNLIKE].sum())
+    bound_mistakes(last, f, marginal[:, 0], guess)
     p = _conditional(pooled, marginal, structure.parent(MATCH, f), MATCH)
     contexts = sums[..., 0].sum(axis=2, keepdims=True)
     member = (np.arange(1, o.GRADES)[:, None] == grades).astype(float)
@@ -151,11 +104,10 @@ def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float
     m /= m.sum(axis=2, keepdims=True)
 
 
-def maximise(layout: Model, sums: Sums) -> Model:
-    """`sums` were tallied in `layout`."""
-    structure = layout.structure
-    p, tilt = np.ones_like(layout.p), np.ones_like(layout.tilt)
-    pairs = _class_sizes(structure, sums.totals)
+def maximise(structure: Structure, sums: Sums, last: Model) -> Model:
+    """`sums` are what the `last` model expects, in the cells of `structure`."""
+    p, tilt = np.ones((structure.cells, len(structure.classes))), np.ones((structure.cells, len(sums.totals)))
+    pairs = class_sizes(structure, sums.totals)
     mix = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
     found = mix.sum()
     mix /= found
@@ -163,10 +115,10 @@ def maximise(layout: Model, sums: Sums) -> Model:
     for f in range(len(structure.scheme.comparisons)):
         others, matches = (np.s_[:, :, 1:, structure.side(side)] for side in (NON_MATCH, MATCH))
         of_matches = structure.table(sums.by_cell, MATCH, f)[matches]
-        m = structure.table(p, MATCH, f)[matches] = _matches(structure, f, of_matches)
+        m = structure.table(p, MATCH, f)[matches] = _matches(structure, f, of_matches, last)
         of_others = structure.table(sums.by_cell, NON_MATCH, f)[others]
         structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix, pairs.sum(axis=0))
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
         structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
         _keep_below_same(structure, f, p, found)
-    return Model(structure, p, tilt, pairs, learn_lean(layout, sums))
+    return Model(structure, p, tilt, pairs, learn_lean(last, sums))

@@ -15,7 +15,8 @@ from pipeline.compare.counts import Counts
 from pipeline.compare.scheme import Scheme
 from pipeline.fit.classes import likeness
 from pipeline.fit.draws import Drawer
-from pipeline.fit.model import Model, Structure
+from pipeline.fit.gross_mistakes import unproven
+from pipeline.fit.model import MATCH, Model, Structure
 from pipeline.fit.sums import Sums
 
 _FAINT, _CLEAR = 0.15, 0.6  # a class comes into sight in a pattern as its probability there rises between these
@@ -52,10 +53,13 @@ def draw_hidden(model: Model, drawer: Drawer, visible: Visible) -> tuple[np.ndar
     """Drawn patterns, and by [pattern, class] the pairs that each stands for: all of them, and those out of sight."""
     structure = model.structure
     patterns, pairs = drawer.draw(model)
-    seen = seen_share(structure, model.classify(patterns)[1], visible.mark(patterns, structure.scheme))
+    posterior, matches = model.classify(patterns)[1], structure.side(MATCH)
+    seen = seen_share(structure, posterior, visible.mark(patterns, structure.scheme))
     mass = np.zeros_like(seen)
     mass[np.arange(len(patterns)), drawer.classes] = pairs
-    return patterns, mass, mass * (1 - seen)
+    hidden = mass * (1 - seen)
+    hidden[:, matches] *= 1 - unproven(model, patterns, mass[:, matches].sum(axis=1), posterior)[:, None]
+    return patterns, mass, hidden
 
 
 def hidden_sums(model: Model, drawer: Drawer, visible: Visible, layout: Model) -> Sums:

@@ -7,7 +7,8 @@ import pytest
 
 from pipeline.fit.classes import NAMESAKES
 from pipeline.resolve.loneliness import learn_loneliness
-from tests.linkage.rig import PERSON, Run, generated, rewrite, strangers, study_of
+from pipeline.synthetic import draw
+from tests.linkage.rig import PERSON, Run, generated, link, rewrite, strangers, study_of
 
 FEW = ["first_name", "last_name", "sex", "birth_date", "city"]
 
@@ -54,6 +55,51 @@ def test_values_filled_in_beside_a_placeholder_are_missing_too(tmp_path):
     assert scores["false_match_rate"] < 0.01
     assert scores["missed_match_rate"] > 0.15
     assert run.summary["linkage"]["missed_match_rate"] == pytest.approx(scores["missed_match_rate"], rel=0.3)
+
+
+PEOPLE = 3000
+
+
+def families(random):
+    """Each person's family, and their given name, family name, day and town. All but the first are the family's."""
+    family = np.repeat(np.arange(PEOPLE), random.geometric(0.55, PEOPLE))[:PEOPLE]
+    days, towns = draw.dates(random.integers(3650, 8000, PEOPLE)), draw.text(random.integers(200, size=PEOPLE))
+    shared = np.column_stack([draw.names(random, "surnames", PEOPLE), days, towns])
+    return family, np.column_stack([draw.names(random, "male", PEOPLE), shared[family]])
+
+
+def link_people(folder, people, held, fields):
+    run = link(folder, {name: people[who] for name, who in held.items()}, fields)
+    return run, run.scores({(name, str(row)): person for name, who in held.items() for row, person in enumerate(who)})
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_families_that_died_on_one_day_are_not_matches_with_a_wrong_given_name(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    _, people = families(random)
+    held = {name: np.flatnonzero(random.random(PEOPLE) < 0.4) for name in "abc"}
+    run, scores = link_people(tmp_path, people, held, PERSON | {"town": "category"})
+    assert scores["f1"] > 0.98
+    assert run.summary["linkage"]["missed_match_rate"] < 0.02
+    assert run.summary["population"]["estimate"] == pytest.approx(PEOPLE, rel=0.04)
+
+
+def test_surveys_that_each_take_one_person_from_a_household_do_not_link_the_household(tmp_path):
+    """No list holds two relatives, so the pairs within the lists say nothing of them."""
+    random = np.random.default_rng(0)
+    family, people = families(random)
+    held = {}
+    for name in "ab":
+        order = random.permutation(PEOPLE)
+        held[name] = order[np.unique(family[order], return_index=True)[1]][random.random(family[-1] + 1) < 0.7]
+    fields = {"given": "given_name", "family": "family_name", "address": "code", "town": "category"}
+    assert link_people(tmp_path, people, held, fields)[1]["f1"] > 0.97
+
+
+def test_relatives_in_one_list_of_victims_do_not_draw_the_matches_after_them(tmp_path):
+    fields = ["given_names", "family_names", "death_date", "region", "district", "village"]
+    study, truth = generated(tmp_path, "conflict", records=10_000, capture=[0.9], duplicates=0.4, seed=1, fields=fields)
+    assert Run(study, tmp_path / "run").until("resolve").scores(truth)["f1"] > 0.96
 
 
 @pytest.mark.parametrize(("kind", "found"), [("identifier", 60), ("code", 0)])
