@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from pipeline.compare import outcomes as o
 from pipeline.compare.scheme import Scheme
-from pipeline.fit.classes import Related, related_classes
-from pipeline.fit.model import MATCH, NON_MATCH, Model, Structure
+from pipeline.fit.classes import Related, personal_field, related_classes
+from pipeline.fit.model import MATCH, NON_MATCH, Model, Parents, Structure
 
 _ERROR_SCALES = {"careful match": 0.6, "careless match": 3.0}
+_MOVED = 0.8  # how often a part of an address is new, where its finest part is
 
 
 def guesses(scheme: Scheme, related: list[Related], f: int, u: np.ndarray) -> np.ndarray:
@@ -24,16 +26,29 @@ def guesses(scheme: Scheme, related: list[Related], f: int, u: np.ndarray) -> np
     return np.column_stack([u, *relatives, *(comparison.guess_m(scale) for scale in _ERROR_SCALES.values())])
 
 
+def _address(scheme: Scheme) -> Parents:
+    """Texts and codes start out as parts of one address, until the data show whether they change together.
+
+    Taken as independent, they would make a move so unlikely that the fit might never come to see one.
+    """
+    parts = [f for f, c in enumerate(scheme.comparisons) if c.kind in ("text", "code") and f != personal_field(scheme)]
+    finest = min(parts, key=lambda f: scheme.comparisons[f].chance, default=0)
+    return [[finest] if f in parts and f != finest else [] for f in range(len(scheme.comparisons))]
+
+
 def first_model(scheme: Scheme) -> Model:
     related = related_classes(scheme)
-    independent: list[list[int]] = [[] for _ in scheme.comparisons]
+    parents = _address(scheme)
     names = ["random", *(kin.name for kin in related), *_ERROR_SCALES]
-    structure = Structure(scheme, names, 1 + len(related), (independent, independent))
+    structure = Structure(scheme, names, 1 + len(related), (parents, parents))
     p = np.ones((structure.cells, len(names)))
     for f, comparison in enumerate(scheme.comparisons):
         expected = guesses(scheme, related, f, comparison.guess_u())
         for side in (NON_MATCH, MATCH):
             structure.table(p, side, f)[:, :, 1:] = expected
+        if parent := structure.parent(MATCH, f):
+            after_move = _MOVED * comparison.guess_u()[:, None] + (1 - _MOVED) * expected
+            structure.table(p, MATCH, f)[parent.grades == o.UNLIKE, :, 1:] = after_move
     everyone = scheme.pairs()
     first, second = scheme.list_pairs
     smaller = np.minimum(*np.array(scheme.records)[[first, second]])

@@ -96,6 +96,16 @@ def test_surveys_that_each_take_one_person_from_a_household_do_not_link_the_hous
     assert link_people(tmp_path, people, held, fields)[1]["f1"] > 0.97
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_people_who_moved_are_found_without_a_date_of_birth(tmp_path, seed):
+    """Only their names agree, and a model in which four parts of an address differ by chance would never see them."""
+    fields = ["first_name", "last_name", "sex", "house_number", "street", "city", "postcode"]
+    study, truth = generated(tmp_path, people=4000, seed=seed, fields=fields)
+    run = Run(study, tmp_path / "run").until()
+    assert run.scores(truth)["missed_match_rate"] < 0.06
+    assert run.summary["population"]["estimate"] == pytest.approx(4000, rel=0.05)
+
+
 def test_relatives_in_one_list_of_victims_do_not_draw_the_matches_after_them(tmp_path):
     fields = ["given_names", "family_names", "death_date", "region", "district", "village"]
     study, truth = generated(tmp_path, "conflict", records=10_000, capture=[0.9], duplicates=0.4, seed=1, fields=fields)
