@@ -8,5 +8,5 @@ def probability(log_odds: ArrayLike) -> np.ndarray:
     return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
 
 
-def log_odds(share: float) -> float:
-    return float(np.log(share / (1 - share)))
+def log_odds(share: np.ndarray) -> np.ndarray:
+    return np.log(share / (1 - share))

@@ -41,7 +41,8 @@ class Drawer:
     def draw(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """Return the patterns, and how many pairs each stands for."""
         groups, lean, last = self.blanks[:, 0], np.log(model.lean), len(model.structure.classes) - 1
-        odds = np.exp(lean[0] + (self.blanks[:, 1 : len(lean)] == 0) @ lean[1:])
+        fields = len(model.structure.scheme.fields)
+        odds = np.exp((self.blanks[:, 1 : 1 + fields] == 0) @ lean[:fields] + lean[fields:][groups])
         tilt = np.where(self.classes == last, odds, 1) / (1 + model.weights.mix[groups, last] * (odds - 1))
         share, cell = (
             self.share * np.where(self.classes < model.structure.first_match, 1, tilt),

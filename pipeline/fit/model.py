@@ -96,7 +96,7 @@ class Model:
     @staticmethod
     def plain(structure: Structure, p: np.ndarray, pairs: np.ndarray) -> "Model":
         """A model in which neither the lists nor the blanks change what a class looks like."""
-        tilt, lean = np.ones((structure.cells, len(pairs))), np.ones(1 + len(structure.scheme.comparisons))
+        tilt, lean = np.ones((structure.cells, len(pairs))), np.ones(len(structure.scheme.fields) + len(pairs))
         return Model(structure, p, tilt, pairs, lean)
 
     @property

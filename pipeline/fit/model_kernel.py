@@ -24,7 +24,7 @@ class Weights(NamedTuple):
     tilt: np.ndarray  # [list pair, cell]: a factor for class 0, whose values differ from list to list
     mix: np.ndarray  # [list pair, class]: its share of its side
     log_prior: np.ndarray  # [list pair]: the odds of a match
-    lean: np.ndarray  # factors on the odds that a match is of the last class: [0] always, [1 + field] if it is blank
+    lean: np.ndarray  # factors on the odds that a match is of the last class: for each blank field, then each list pair
 
 
 @inline
@@ -36,16 +36,17 @@ def _context(weights: Weights, side: int, f: int, patterns: np.ndarray, k: int) 
 
 @inline
 def _lean(weights: Weights, patterns: np.ndarray, k: int) -> float:
-    lean = weights.lean[0]
-    for at in range(1, len(weights.lean)):
-        lean *= 1.0 if patterns[U(k), U(at)] else weights.lean[U(at)]
+    fields = weights.parents.shape[1]
+    lean = weights.lean[U(fields + patterns[U(k), 0])]
+    for f in range(fields):
+        lean *= 1.0 if patterns[U(k), U(f + 1)] else weights.lean[U(f)]
     return lean
 
 
 @inline
 def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) -> float:
     """Return the log likelihood ratio of pattern k, and leave each class's share of its side in `shares`."""
-    group, fields, log_ratio, ratio = patterns[U(k), 0], len(weights.lean) - 1, 0.0, 1.0
+    group, fields, log_ratio, ratio = patterns[U(k), 0], weights.parents.shape[1], 0.0, 1.0
     lean = _lean(weights, patterns, k)
     for side in range(2):
         first, end = U(weights.classes[U(side)]), U(weights.classes[U(side + 1)])
@@ -70,7 +71,7 @@ def weigh(weights: Weights, patterns: np.ndarray, k: int, shares: np.ndarray) ->
 @allocating
 def new_shares(weights: Weights) -> np.ndarray:
     """Room for `weigh`: the classes' shares come first."""
-    return np.empty(weights.classes[2] + len(weights.lean))
+    return np.empty(weights.classes[2] + weights.parents.shape[1])
 
 
 @kernel
@@ -88,7 +89,8 @@ def classify(weights: Weights, patterns: np.ndarray) -> tuple[np.ndarray, np.nda
 
 @inline
 def _tally_blanks(weights: Weights, patterns: np.ndarray, k: int, mass: np.ndarray, by_blank: np.ndarray) -> None:
-    matches, share, terms = 0.0, weights.mix[patterns[k, 0], -1], len(weights.lean)
+    group, fields = np.int64(patterns[k, 0]), weights.parents.shape[1]
+    matches, share = 0.0, weights.mix[group, -1]
     for c in range(weights.classes[1], weights.classes[2]):
         matches += mass[k, c]
     if matches < 1e-4:
@@ -96,12 +98,14 @@ def _tally_blanks(weights: Weights, patterns: np.ndarray, k: int, mass: np.ndarr
     lean = _lean(weights, patterns, k)
     share *= lean / (1 + share * (lean - 1))
     curvature = matches * max(share * (1 - share), _LEAST_CURVATURE)
-    for i in range(terms):
-        if i == 0 or patterns[k, i] == 0:
-            by_blank[i, -2] += mass[k, -1]
-            by_blank[i, -1] += matches * share
-            for j in range(terms):
-                by_blank[i, j] += curvature * (j == 0 or patterns[k, j] == 0)
+    for f in range(fields + 1):  # the last stands for the list pair
+        if f == fields or patterns[k, f + 1] == 0:
+            row = by_blank[f + group * (f == fields)]
+            row[fields + group] += curvature
+            row[-2] += mass[k, -1]
+            row[-1] += matches * share
+            for other in range(fields):
+                row[other] += curvature * (patterns[k, other + 1] == 0)
 
 
 @kernel
@@ -119,7 +123,7 @@ def tally(weights: Weights, patterns: np.ndarray, mass: np.ndarray, unit: np.nda
                 if pairs < 1e-6:
                     continue
                 totals[group, c] += pairs
-                for f in range(terms - 1):
+                for f in range(weights.parents.shape[1]):
                     cell = U(_context(weights, side, f, patterns, k) + patterns[U(k), U(f + 1)])
                     by_cell[cell, U(c), 0] += pairs
                     by_cell[cell, U(c), 1] += pairs * unit[k]

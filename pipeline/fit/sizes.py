@@ -12,16 +12,15 @@ _BETWEEN = 0.15  # the say of pairs between two lists in how common look-alikes 
 _APART = 0.3  # lists may record families whole, so twins can be this much rarer between them; namesakes cannot
 _MOST_TWINS = 0.25  # for each pair of other relatives
 _PROVEN_TWINS, _FEW_TWINS = 0.4, 20  # within the lists, more than so many for each match there cannot be matches
-_MOST_CARELESS_SHARE = 0.5  # of the matches
 
 
 def class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     """[list pair, class], from the pairs that the E step gave to each."""
     scheme, first_match = structure.scheme, structure.first_match
-    matches, careless = totals[:, first_match:].sum(axis=1), min(careless_share(totals), _MOST_CARELESS_SHARE)
+    matches, careless = totals[:, first_match:].sum(axis=1), careless_share(totals)
     kin, matches = _relatives(scheme, totals[:, 1:first_match], matches), (matches + 0.01) * scheme.can_match
     random = np.maximum(scheme.pairs() - kin.sum(axis=1) - matches, 1.0)
-    return np.column_stack([random, kin, np.outer(matches, [1 - careless, careless])])
+    return np.column_stack([random, kin, matches * (1 - careless), matches * careless])
 
 
 def _relatives(scheme: Scheme, found: np.ndarray, matches: np.ndarray) -> np.ndarray:

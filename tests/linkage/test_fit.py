@@ -74,8 +74,8 @@ def test_fields_that_go_blank_together_tell_of_carelessness_only_once():
     for _ in range(12):
         sums = Sums.of(model, patterns, mass, np.ones(len(mass)))
         model = replace(model, pairs=sums.totals, lean=learn_lean(model, sums))
-    assert model.lean[2:] == pytest.approx([1.5, 3, 2, 2], rel=0.01)
-    assert model.lean[0] * mass[:, -1].sum() / mass[:, -2].sum() == pytest.approx(0.1, rel=0.01)
+    assert model.lean[1:5] == pytest.approx([1.5, 3, 2, 2], rel=0.01)
+    assert model.lean[-1] * mass[:, -1].sum() / mass[:, -2].sum() == pytest.approx(0.1, rel=0.01)
 
 
 def test_the_levels_of_a_place_go_wrong_together_even_where_matches_are_few(tmp_path):

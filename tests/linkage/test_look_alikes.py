@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
 from pipeline.fit.classes import NAMESAKES
@@ -104,6 +105,18 @@ def test_people_who_moved_are_found_without_a_date_of_birth(tmp_path, seed):
     run = Run(study, tmp_path / "run").until()
     assert run.scores(truth)["missed_match_rate"] < 0.06
     assert run.summary["population"]["estimate"] == pytest.approx(4000, rel=0.05)
+
+
+def test_one_sloppy_list_among_good_ones_has_its_own_share_of_careless_matches(tmp_path):
+    study, truth = generated(tmp_path, people=12_000, seed=3)
+    path, random = list(study.lists.values())[-1].path, np.random.default_rng(0)
+    rows = pq.read_table(path).to_pandas()
+    for field in ("first_name", "birth_date"):
+        rows[field] = rows[field].where(random.random(len(rows)) > 0.25, random.permutation(rows[field].to_numpy()))
+    rows.to_parquet(path)
+    run = Run(study, tmp_path / "run").until("resolve")
+    missed = run.scores(truth)["missed_match_rate"]
+    assert run.summary["linkage"]["missed_match_rate"] == pytest.approx(missed, rel=0.3)
 
 
 def test_relatives_in_one_list_of_victims_do_not_draw_the_matches_after_them(tmp_path):
