@@ -23,6 +23,7 @@ _MANY_HOMES = 0.03  # for each match; fewer that share an identifier are matches
 _OTHER_SEX = 0.8  # times as often as strangers, at least
 _LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
 _SAME_GIVEN_NAME = 0.015  # how often, at most, those who share a part of a whole name share the rest
+_LONE_WORD = 3.0  # a bare family name fits the whole family: up to this many times as often as matches show one
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,8 @@ def _hold_to_chance(p: np.ndarray, comparison: Comparison, kin: Related, u: np.n
     alike = comparison.grades[1:] >= o.ALIKE
     if comparison.kind == "name":  # it holds the family's name too
         in_family = max((p.mean(axis=(0, 1)) - u)[comparison.shares_some_words].sum(), 0)
-        _hold_below(p, alike, u + _SAME_GIVEN_NAME * in_family * comparison.guess_m())
+        fits = np.where(comparison.is_lone_word, _LONE_WORD, _SAME_GIVEN_NAME) * comparison.guess_m()
+        _hold_below(p, alike, u + in_family * fits)
         if "family_name" in kin.shares:
             cap(p, comparison.has_nothing_in_common, _SELDOM)
     elif comparison.kind in ("date", "number"):

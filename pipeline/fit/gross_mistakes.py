@@ -13,6 +13,7 @@ from pipeline.fit.shrink import cap
 
 _GROSS = 0.12  # for each slight mistake
 _TWO_SLIPS = 0.07  # the share of whole names that are spoilt, at one slip a pair
+_SHORT_NAME = 2.0  # in a whole name of two words, a nickname is a gross mistake too
 _MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field, or on a family name
 _LEAST_UNLIKE, _LEAST_SPOILT = 0.4, 0.8  # of the guess; or relatives would take all such matches for good
 _GROWTH = 1.5  # in a round, beyond the guess
@@ -25,8 +26,9 @@ def guess_mistakes(comparison: Comparison, counts: np.ndarray) -> np.ndarray:
     if comparison.comparator in (o.NAME, o.DATE):
         slight = (counts[grades == o.ALIKE].sum() + 20 * guess[grades == o.ALIKE].sum()) / (counts.sum() + 20)
         gross = _GROSS * slight
-        if comparison.kind == "name":  # it takes two slips to spoil a whole name, and they leave some of its words
-            gross = _TWO_SLIPS * np.log(1 - min(slight, 0.8)) ** 2
+        if comparison.kind == "name":  # it takes two slips to spoil a long name, and they leave some of its words
+            gross *= _SHORT_NAME * np.clip(3 - comparison.words, 0, 1)
+            gross += _TWO_SLIPS * np.log(1 - min(slight, 0.8)) ** 2
             guess[comparison.has_nothing_in_common] *= _GROSS / 4
         guess[grades == o.UNLIKE] *= gross / guess[grades == o.UNLIKE].sum()
     return guess / guess.sum()

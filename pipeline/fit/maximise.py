@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.compare import outcomes as o
-from pipeline.compare.scheme import Comparison
+from pipeline.compare.scheme import Comparison, Scheme
 from pipeline.fit.classes import hold_to_meaning, personal_field, related_classes
 from pipeline.fit.gross_mistakes import bound_mistakes, guess_mistakes
 from pipeline.fit.lean import MOST_CARELESS, learn_lean
@@ -50,6 +50,22 @@ def _tilt(sums: np.ndarray, p: np.ndarray) -> np.ndarray:
     ratio = np.maximum(believe(observed, variance, expected, unit) / expected, 1e-3)
     tilted = p[..., None] * ratio
     return toward(sums, tilted / tilted.sum(axis=2, keepdims=True)) / p[..., None]
+
+
+def _without_matches(scheme: Scheme, f: int, by_class: np.ndarray, by_group: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Cut the random pairs with alike whole names to what their words imply, or what the pairs within a list show.
+
+    The rest are matches who agree on little else, such as people who moved. Left in, they would pass for namesakes.
+    """
+    comparison, (first, second) = scheme.comparisons[f], scheme.list_pairs
+    found = by_group[..., 0].sum(axis=(0, 1)) + 1e-30
+    share = found / found.sum(axis=0)
+    within = share[:, first == second]
+    most = np.maximum(np.maximum(within[:, first], within[:, second]), comparison.guess_u()[:, None])
+    kept = np.where(comparison.grades[1:, None] >= o.ALIKE, np.minimum(most / share, 1), 1)
+    by_class = by_class.copy()
+    by_class[..., 0, :] *= np.average(kept, axis=1, weights=found)[:, None]
+    return by_class, by_group * kept[..., None]
 
 
 def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -117,8 +133,11 @@ def maximise(structure: Structure, sums: Sums, last: Model) -> Model:
         of_matches = structure.table(sums.by_cell, MATCH, f)[matches]
         m = structure.table(p, MATCH, f)[matches] = _matches(structure, f, of_matches, last)
         of_others = structure.table(sums.by_cell, NON_MATCH, f)[others]
+        of_random = structure.table(by_group, NON_MATCH, f)[:, :, 1:]
+        if structure.scheme.comparisons[f].kind == "name":
+            of_others, of_random = _without_matches(structure.scheme, f, of_others, of_random)
         structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix, pairs.sum(axis=0))
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
-        structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(structure.table(by_group, NON_MATCH, f)[:, :, 1:], random)
+        structure.table(tilt, NON_MATCH, f)[:, :, 1:] = _tilt(of_random, random)
         _keep_below_same(structure, f, p, found)
     return Model(structure, p, tilt, pairs, learn_lean(last, sums))

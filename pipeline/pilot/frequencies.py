@@ -78,7 +78,11 @@ def learn_levels(
 
     bands, size = known.band_of(column)[usable], 1 + bands.max(initial=0) + len(cuts)
     share = (np.bincount(bands, held, size) + 1) / (held.sum() + size)
-    agreeing = np.bincount(bands, held * (held - 1), size) + _PRIOR_PAIRS * o.COMPARATORS[kind].same_u * share
+    agreeing = np.bincount(bands, held * (held - 1), size)
+    if kind == "name":  # most who share a whole name are one person, so chance is judged by its words
+        by_words = present * np.exp(column.sum_over_words(words, log_shares)[usable])
+        agreeing = np.minimum(agreeing, np.bincount(bands, held * by_words, size))
+    agreeing = agreeing + _PRIOR_PAIRS * o.COMPARATORS[kind].same_u * share
     chance = agreeing / (present * (present - 1.0) + _PRIOR_PAIRS)
     if as_winkler:
         return levels.as_winkler(field, kind, float(chance.sum())), known

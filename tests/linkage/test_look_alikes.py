@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.fit.classes import NAMESAKES
 from pipeline.resolve.loneliness import learn_loneliness
+from pipeline.study import make_study
 from pipeline.synthetic import draw
 from tests.linkage.rig import PERSON, Run, generated, link, rewrite, strangers, study_of
 
@@ -105,6 +106,21 @@ def test_people_who_moved_are_found_without_a_date_of_birth(tmp_path, seed):
     run = Run(study, tmp_path / "run").until()
     assert run.scores(truth)["missed_match_rate"] < 0.06
     assert run.summary["population"]["estimate"] == pytest.approx(4000, rel=0.05)
+
+
+def test_a_whole_name_and_an_address_find_those_who_moved_and_spare_their_families(tmp_path):
+    """Some records have only a family name, which fits everyone at the address."""
+    address = {"house_number": "code", "street": "text", "city": "text", "postcode": "code"}
+    study, truth = generated(tmp_path, people=8000, seed=1)
+    for source in study.lists.values():
+        rows = pq.read_table(source.path).to_pandas()
+        rows.assign(name=rows["first_name"].str.cat(rows["last_name"], " ", na_rep="")).to_parquet(source.path)
+    lists = {name: {"path": source.path, "id": "rec_id"} for name, source in study.lists.items()}
+    run = Run(make_study({"lists": lists, "fields": {"name": "name", **address}}, ""), tmp_path / "run").until()
+    scores, population = run.scores(truth), run.summary["population"]
+    assert scores["false_match_rate"] < 0.08
+    assert scores["missed_match_rate"] < 0.13
+    assert population["lower"] < 8000 < population["upper"]
 
 
 def test_one_sloppy_list_among_good_ones_has_its_own_share_of_careless_matches(tmp_path):
