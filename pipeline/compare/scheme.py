@@ -58,11 +58,6 @@ class Comparison(BaseModel):
         """Likewise."""
         return np.array([level.outcomes[0] in o.PARTLY_SHARED for level in self.levels[1:]])
 
-    @cached_property
-    def is_lone_word(self) -> np.ndarray:
-        """Likewise: one of the two names is a single word of the other."""
-        return np.array([level.outcomes[0] == o.ONE_WORD_WITHIN for level in self.levels[1:]])
-
     @property
     def chance(self) -> float:
         """How often strangers have the same value."""

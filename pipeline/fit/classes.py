@@ -22,8 +22,8 @@ _LEAST_ALIKE, _LEAST_ALIKE_IF_RARE = 0.7, 0.97  # times as often as strangers
 _MANY_HOMES = 0.03  # for each match; fewer that share an identifier are matches with two gross mistakes
 _OTHER_SEX = 0.8  # times as often as strangers, at least
 _LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
-_SAME_GIVEN_NAME = 0.015  # how often, at most, those who share a part of a whole name share the rest
-_LONE_WORD = 3.0  # a bare family name fits the whole family: up to this many times as often as matches show one
+_GIVEN_WORDS, _SAME_GIVEN_NAME = 0.3, 0.01  # of the words that strangers' whole names share; the least chance of one
+_MOST_FITTING = 1.5  # times the guess at how often relatives' whole names fit each other
 
 
 @dataclass(frozen=True)
@@ -113,12 +113,21 @@ def hold_to_meaning(
             cap(p[..., c], ~alike, 1 - least)
 
 
+def fitting_names(comparison: Comparison, u: np.ndarray) -> np.ndarray:
+    """[level]: how often relatives' whole names look like one person's.
+
+    Their given names may agree by chance, and a bare family name fits the whole family.
+    """
+    by_chance = max(_GIVEN_WORDS * u[comparison.shares_some_words].sum(), _SAME_GIVEN_NAME)
+    is_bare = [level.outcomes == [o.ONE_WORD_WITHIN] for level in comparison.levels[1:]]
+    return comparison.guess_m() * np.where(is_bare, 1, by_chance * (comparison.grades[1:] >= o.ALIKE))
+
+
 def _hold_to_chance(p: np.ndarray, comparison: Comparison, kin: Related, u: np.ndarray) -> None:
     alike = comparison.grades[1:] >= o.ALIKE
     if comparison.kind == "name":  # it holds the family's name too
         in_family = max((p.mean(axis=(0, 1)) - u)[comparison.shares_some_words].sum(), 0)
-        fits = np.where(comparison.is_lone_word, _LONE_WORD, _SAME_GIVEN_NAME) * comparison.guess_m()
-        _hold_below(p, alike, u + in_family * fits)
+        _hold_below(p, alike, u + _MOST_FITTING * in_family * fitting_names(comparison, u))
         if "family_name" in kin.shares:
             cap(p, comparison.has_nothing_in_common, _SELDOM)
     elif comparison.kind in ("date", "number"):

@@ -13,6 +13,7 @@ _LEAST_AMONG_OTHERS, _LEAST_AMONG_MATCHES = 0.0001, 0.03  # shares of a field's 
 _NESTED = 0.2  # such a share among strangers makes a hierarchy, as of places, and its levels go wrong together
 _CLEAR = 60  # a chi-squared; among so many pairs of fields, some always seem dependent by luck
 _COMMON = 0.01  # strangers agree at least this often on a field that may depend on the personal one
+_SEX = 0.4  # likewise for a whole name, whose tie to any place is the relatives' to explain
 
 
 def _dependence(steps: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +62,8 @@ def find_dependence(model: Model, counts: Counts, mass: np.ndarray) -> Structure
     others, excess = _dependence(steps, mass[:, likeness(structure) <= 1].sum(axis=1), unit)
     # Dependence that involves fewer pairs than there are records could be the matches themselves.
     others *= (others > _LEAST_AMONG_OTHERS) & (excess > sum(scheme.records))
-    telling = [c.chance < _COMMON for c in scheme.comparisons]
+    common = _SEX if scheme.comparisons[personal].kind == "name" else _COMMON
+    telling = [c.chance < common for c in scheme.comparisons]
     others[personal, telling] = others[telling, personal] = 0
     matches, _ = _dependence(steps, mass[:, structure.side(MATCH)].sum(axis=1), unit)
     matches = np.where(matches > _LEAST_AMONG_MATCHES, matches, _LEAST_AMONG_MATCHES * (others > _NESTED))

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.compare import outcomes as o
 from pipeline.compare.scheme import Scheme
-from pipeline.fit.classes import Related, personal_field, related_classes
+from pipeline.fit.classes import Related, fitting_names, personal_field, related_classes
 from pipeline.fit.model import MATCH, NON_MATCH, Model, Parents, Structure
 
 _ERROR_SCALES = {"careful match": 0.6, "careless match": 3.0}
@@ -17,7 +17,7 @@ def guesses(scheme: Scheme, related: list[Related], f: int, u: np.ndarray) -> np
     m = comparison.guess_m()
     shares = [0.0 if f in kin.by_chance else kin.shares.get(comparison.kind, 0.0) for kin in related]
     if comparison.kind == "name":  # the family's part of a whole name is shared even where the rest is not
-        family = comparison.shares_some_words / comparison.shares_some_words.sum() + m * comparison.is_lone_word
+        family = comparison.shares_some_words / comparison.shares_some_words.sum() + fitting_names(comparison, u)
         kinship = [kin.shares.get("family_name", 0.0) * (f in kin.by_chance) for kin in related]
         unrelated = [share * family / family.sum() + (1 - share) * u for share in kinship]
     else:
