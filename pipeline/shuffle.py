@@ -7,12 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from pipeline.storage import Folder, batch_reader
+from pipeline.storage import REQUESTS_AT_ONCE, Folder, batch_reader
 from pipeline.work import Work
 
 _CACHE_SIZED, _NOT_WORTH_SPLITTING = 2**25, 2**22
 _LARGEST = 2**30  # Arrow's text columns hold 2 GB
-_REQUESTS_AT_ONCE = 10  # to an object store, where a small read is mostly waiting
 
 Senders = int | Sequence[str]  # how many there are, or the names of some
 
@@ -49,9 +48,9 @@ def stream(folder: Folder, senders: Senders, bucket: int, columns: list[str] | N
     if folder.local:
         yield from map(read, names)
         return
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        for first in range(0, len(names), _REQUESTS_AT_ONCE):
-            yield from pool.map(read, names[first : first + _REQUESTS_AT_ONCE])
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        for first in range(0, len(names), REQUESTS_AT_ONCE):
+            yield from pool.map(read, names[first : first + REQUESTS_AT_ONCE])
 
 
 def receive(folder: Folder, senders: Senders, bucket: int, columns: list[str] | None = None) -> pa.Table:

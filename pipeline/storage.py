@@ -6,7 +6,8 @@ import os
 import shutil
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -16,6 +17,7 @@ import fsspec
 import numpy as np
 import pyarrow as pa
 
+REQUESTS_AT_ONCE = 10  # to an object store, where a small request is mostly waiting
 _PARSER = threading.Lock()  # NumPy parses its headers with `ast`, which two threads cannot use at once in Python 3.11
 
 
@@ -141,6 +143,10 @@ class Folder:
             return files.cp_file(origin, path)
         with source.open(name) as original, self.create(new_name or name) as copy:
             shutil.copyfileobj(original, copy)
+
+    def copy_all_from(self, source: "Folder", names: Iterable[str], *, link: bool = True) -> None:
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+            list(pool.map(lambda name: self.copy_from(source, name, link=link), names))
 
     def read_json(self, name: str) -> Any:
         with self.open(name) as file:

@@ -23,9 +23,11 @@ def publish(job: Job) -> dict[str, Any]:
     ready.remove()
     outputs = _outputs(job.folders)
     for name, (stage, files) in outputs.items():
-        for file in files:
-            # A user may edit a small file in place, which must not reach the saved stage through a hard link.
-            ready.copy_from(stage / "publish", file, file if len(files) > 1 else name, link=name.endswith(".parquet"))
+        link = name.endswith(".parquet")  # a user may edit a small file in place, which must not reach the saved stage
+        if len(files) > 1:
+            ready.copy_all_from(stage / "publish", files, link=link)
+        else:
+            ready.copy_from(stage / "publish", files[0], name, link=link)
     prepared = Prepared.read(job.folders["prepare"])
     remarks = {"": [f"To repeat this run, add --seed {job.seed}."]} if job.seed else None
     ready.write_text("study.toml", study_toml(_study_as_run(job), prepared, remarks))
@@ -57,7 +59,7 @@ def replace_outputs(out: Folder) -> None:
     """Move a whole waiting set of outputs into place. If a crash interrupts this, the next run completes it."""
     ready = out / STAGES_FOLDER / READY
     if ready.exists("summary.json"):
-        files = ready.read_json("summary.json")["files"]
+        files, waiting = ready.read_json("summary.json")["files"], ready.sizes()
         outdated = set(_published(out)) - set(files)
         out.remove("summary.json")
         for name in outdated & set(out.names()):
@@ -67,9 +69,7 @@ def replace_outputs(out: Folder) -> None:
             if out.local:
                 os.rename(f"{ready.url}/{name}", f"{out.url}/{name}")
             else:
-                for file in ready.sizes():
-                    if file.split("/")[0] == name:
-                        out.copy_from(ready, file)
+                out.copy_all_from(ready, [file for file in waiting if file.split("/")[0] == name])
         ready.remove("summary.json")
     ready.remove()
 

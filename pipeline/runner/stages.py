@@ -127,8 +127,8 @@ class Job:
             return None
         folder = self.out / STAGES_FOLDER / source.name
         folder.remove()
-        for file in [*Receipt.read(source).sizes, RECEIPT]:
-            folder.copy_from(source, file)
+        folder.copy_all_from(source, Receipt.read(source).sizes)
+        folder.copy_from(source, RECEIPT)  # last, since it marks the stage as whole
         return folder
 
 
