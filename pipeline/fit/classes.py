@@ -22,7 +22,7 @@ _LEAST_ALIKE, _LEAST_ALIKE_IF_RARE = 0.7, 0.97  # times as often as strangers
 _MANY_HOMES = 0.03  # for each match; fewer that share an identifier are matches with two gross mistakes
 _OTHER_SEX = 0.8  # times as often as strangers, at least
 _LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
-_GIVEN_WORDS, _SAME_GIVEN_NAME = 0.3, 0.01  # of the words that strangers' whole names share; the least chance of one
+_GIVEN_WORDS, _SAME_GIVEN_NAME = 0.2, 0.01  # of the words that strangers' whole names share; the least chance of one
 _MOST_FITTING = 1.5  # times the guess at how often relatives' whole names fit each other
 
 
