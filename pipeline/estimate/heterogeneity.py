@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pipeline.odds import log_odds
+
 SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "poisson": lambda k: 2.0**k - 1,
     "darroch": lambda k: k**2 / 2,
@@ -20,7 +22,7 @@ def logit_normal(k: np.ndarray, rates: np.ndarray, dependence: float) -> np.ndar
     dependence = min(max(dependence, 0.05), 2.0)
     variance = dependence / max(1 - dependence * float(rates @ (1 - rates)), 0.25)
     ease = _NODES * np.sqrt(variance)
-    typical = np.log(rates / (1 - rates)) * np.sqrt(1 + 0.35 * variance)
+    typical = log_odds(rates) * np.sqrt(1 + 0.35 * variance)
     on_no_list = -(_NODES**2) / 2 - np.logaddexp(0, ease[:, None] + typical).sum(axis=1)
     return np.logaddexp.reduce(on_no_list + k[:, None] * ease, axis=1)
 

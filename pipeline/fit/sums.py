@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.fit import model_kernel
 from pipeline.fit.model import Model
+from pipeline.totals import add_up
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Sums:
         return Sums(*model_kernel.tally(model.weights, patterns, mass, unit))
 
     def __add__(self, other: "Sums") -> "Sums":
-        return Sums(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Sums(*add_up(tuple(vars(sums).values()) for sums in (self, other)))
 
     def beyond(self, last: "Sums", momentum: np.ndarray) -> "Sums":
         """Go on in the direction from the last round's sums: EM alone crawls where two classes look alike."""

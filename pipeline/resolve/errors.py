@@ -9,6 +9,7 @@ from pipeline.block.price import pairs_in
 from pipeline.invisible import ASSUMPTION
 from pipeline.resolve.bucket import Grouping
 from pipeline.storage import Folder
+from pipeline.totals import add_up
 
 
 class Resolved(BaseModel):
@@ -35,7 +36,7 @@ class Tally:
     sizes: np.ndarray  # how many entities have 1, 2, ... records; the last counts all larger ones
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Tally(*add_up([astuple(self), astuple(other)]))
 
 
 def tally(grouping: Grouping) -> Tally:

@@ -15,7 +15,7 @@ from pipeline.compare.encode import look_up
 from pipeline.compare.row_kernel import CONTENT, IDENTITY, unpack
 from pipeline.compare.scheme import Scheme
 from pipeline.compare.values import bytes_of
-from pipeline.odds import probability
+from pipeline.odds import log_odds, probability
 
 _KINDS = ("category", "text", "date", "number")  # a rare name or code is often a mistake, which hides a match
 _LEAST_RECORDS = 30  # of one list, that must share a trait
@@ -60,7 +60,7 @@ def learn_loneliness(traits: np.ndarray, alone: np.ndarray) -> Loneliness:
         *(np.unique(row, return_inverse=True, return_counts=True) for row in traits), strict=True
     )
     share = (np.bincount(index[0], alone) + 0.5) / (counts[0] + 1)
-    effects = [np.log(share / (1 - share)), *(np.zeros(len(own)) for own in values[1:])]
+    effects = [log_odds(share), *(np.zeros(len(own)) for own in values[1:])]
     odds = effects[0][index[0]]
     for _ in range(_ROUNDS):
         for k, (own, at) in enumerate(zip(effects, index, strict=True)):

@@ -59,7 +59,8 @@ def replace_outputs(out: Folder) -> None:
     """Move a whole waiting set of outputs into place. If a crash interrupts this, the next run completes it."""
     ready = out / STAGES_FOLDER / READY
     if ready.exists("summary.json"):
-        files, waiting = ready.read_json("summary.json")["files"], ready.sizes()
+        files = ready.read_json("summary.json")["files"]
+        to_copy = {} if out.local else ready.sizes()
         outdated = set(_published(out)) - set(files)
         out.remove("summary.json")
         for name in outdated & set(out.names()):
@@ -69,7 +70,7 @@ def replace_outputs(out: Folder) -> None:
             if out.local:
                 os.rename(f"{ready.url}/{name}", f"{out.url}/{name}")
             else:
-                out.copy_all_from(ready, [file for file in waiting if file.split("/")[0] == name])
+                out.copy_all_from(ready, [file for file in to_copy if file.split("/")[0] == name])
         ready.remove("summary.json")
     ready.remove()
 
