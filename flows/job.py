@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from flows.options import Options
-from pipeline.errors import InputError
-from pipeline.estimate.stage import options_of
-from pipeline.folders.run_folder import STAGES_FOLDER, claimed, read_summary
-from pipeline.prepare.readers.files import find_files
-from pipeline.progress import say
-from pipeline.review.ledger import with_decisions
-from pipeline.runner.cluster import open_cluster
-from pipeline.runner.publish import replace_outputs
-from pipeline.runner.reach import check_reach
-from pipeline.runner.stages import Job
-from pipeline.storage import Folder
-from pipeline.study import Study, load_study
+from linkcount.options import Options
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.progress import say
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import Study, load_study
+from linkcount.pipeline.decisions.ledger import with_decisions
+from linkcount.pipeline.folders.run_folder import STAGES_FOLDER, claimed, read_summary
+from linkcount.pipeline.records.readers.files import find_files
+from linkcount.pipeline.runner.cluster import open_cluster
+from linkcount.pipeline.runner.publish import replace_outputs
+from linkcount.pipeline.runner.reach import check_reach
+from linkcount.pipeline.runner.stages import Job
+from linkcount.pipeline.stages.estimate import options_of
 
 
 @contextmanager
@@ -73,7 +73,7 @@ def _paths(source: Any) -> list[str]:
 
 
 def _infer_study(source: Any, inputs: Folder) -> Study:
-    from pipeline.prepare.infer import infer_study
+    from linkcount.pipeline.records.inference import infer_study
 
     if not isinstance(source, Mapping | list | tuple):
         source = _paths(source) or {"records": source}

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from pipeline.errors import InputError
+from linkcount.pipeline.core.errors import InputError
 
 Place = str | os.PathLike[str]
 
@@ -20,7 +20,7 @@ class Options:
 
     def check(self) -> None:
         """Refuse bad values before anything starts, and so before a schedule's first night."""
-        from pipeline.runner.memory import parse_limit
+        from linkcount.pipeline.runner.memory import parse_limit
 
         parse_limit(self.workers, self.memory)
         if not 0 <= self.seed < 2**32:

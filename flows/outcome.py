@@ -3,12 +3,14 @@
 from textwrap import fill
 from typing import Any
 
-from pipeline.report.wording import count, counted, level, rate, span
+from linkcount.pipeline.results.report.wording import count, counted, level, rate, span
 
 
 def describe(summary: dict[str, Any], out: str) -> str:
-    records, linkage = summary["records"], summary["linkage"]
-    false, missed = rate(linkage["false_match_rate"]), rate(linkage["missed_match_rate"])
+    records = summary["records"]
+    linkage = summary["linkage"]
+    false = rate(linkage["false_match_rate"])
+    missed = rate(linkage["missed_match_rate"])
     lines = {
         "Records": f"{count(sum(records.values()))} in {counted(len(records), 'list')}",
         "People seen": count(summary["entities"]),

@@ -30,7 +30,8 @@ def tune_memory() -> None:
     # Arrow and NumPy then reuse each other's freed memory. It counts only if Arrow has yet to be imported.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # glibc hands each large array back to the system, whose clearing of fresh pages then takes a tenth of a run.
-    trim_threshold, mmap_threshold = -1, -3
+    trim_threshold = -1
+    mmap_threshold = -3
     with suppress(AttributeError, OSError):  # other C libraries have no such settings
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(mmap_threshold, 32 * 2**20)
@@ -47,7 +48,8 @@ def _keep_bytecode() -> None:
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
     if os.access(folder, os.W_OK):
-        sys.pycache_prefix, sys.dont_write_bytecode = folder, False
+        sys.pycache_prefix = folder
+        sys.dont_write_bytecode = False
         os.environ.update(PYTHONPYCACHEPREFIX=folder, PYTHONDONTWRITEBYTECODE="")  # for the processes that we start
 
 

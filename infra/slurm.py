@@ -12,8 +12,8 @@ import dask
 from dask_jobqueue import SLURMCluster
 from distributed import Security
 
-from flows.outcome import describe
-from flows.run import run
+from linkcount.api.run import run
+from linkcount.outcome import describe
 
 JOB = {"cores": 8, "processes": 1, "memory": "16GB", "walltime": "02:00:00"}  # add your `queue` and `account`
 

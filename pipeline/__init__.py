@@ -1,1 +1,1 @@
-"""The stages of the job, as plain functions that know nothing of Prefect."""
+"""The method, as plain functions that know nothing of Prefect. Each package imports only those below it."""

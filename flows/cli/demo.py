@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from flows.cli.evaluate import describe
-from flows.cli.options import Prefect, Seed
-from flows.cli.screen import print_warnings
+from linkcount.cli.evaluate import describe
+from linkcount.cli.options import Prefect, Seed
+from linkcount.cli.screen import print_warnings
 
 
 def demo(
@@ -18,7 +18,7 @@ def demo(
     prefect: Prefect = True,
 ) -> None:
     """Run an example with known truth. Its estimates are printed beside the true values."""
-    from flows.demo import demo as run_demo
+    from linkcount.api.demo import demo as run_demo
 
     scores = run_demo(out, kind=kind, records=records, noise=noise, seed=seed, prefect=prefect)
     print_warnings(scores["summary"]["warnings"])

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from flows.cli.options import Json, Scheduler, Workers, taking
-from flows.cli.screen import print_warnings
+from linkcount.cli.options import Json, Scheduler, Workers, taking
+from linkcount.cli.screen import print_warnings
 
 MODEL_HELP = (
     "average (the default), chapman, lincoln-petersen, M0, Mt, Mh-FORM or Mth-FORM (chao, poisson, darroch, gamma), "
@@ -61,8 +61,8 @@ def estimate(
     **settings: Any,
 ) -> None:
     """Estimate the size of a population from a capture table or a run."""
-    from flows.estimate import estimate as estimate_size
-    from pipeline.errors import InputError
+    from linkcount.api.estimate import estimate as estimate_size
+    from linkcount.pipeline.core.errors import InputError
 
     if pooled and by:
         raise InputError("Give --by or --pooled, not both.")

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from flows.cli.options import Json, Run
-from flows.startup import spare_pandas
+from linkcount.cli.options import Json, Run
+from linkcount.startup import spare_pandas
 
 
 def evaluate(
@@ -19,7 +19,7 @@ def evaluate(
 ) -> None:
     """Measure a run against labels. Its own estimates are printed beside the true values."""
     spare_pandas()
-    from pipeline.evaluate.scores import evaluate as measure
+    from linkcount.pipeline.results.evaluate.scores import evaluate as measure
 
     scores = measure(run, truth, tails)
     print(json.dumps(scores, indent=1) if as_json else describe(scores))

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from flows.cli.options import Json, Run
-from flows.cli.screen import print_table, printable
-from flows.startup import spare_pandas
+from linkcount.cli.options import Json, Run
+from linkcount.cli.screen import print_table, printable
+from linkcount.startup import spare_pandas
 
 
 def explain(
@@ -20,7 +20,7 @@ def explain(
 ) -> None:
     """Show why two records got their weight, field by field. It also says what became of them."""
     spare_pandas()
-    from pipeline.review.explain import explain as explain_pair
+    from linkcount.pipeline.results.review.explain import explain as explain_pair
 
     found = explain_pair(run, list_a, id_a, list_b, id_b)
     if as_json:

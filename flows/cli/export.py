@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from flows.cli.options import Run
+from linkcount.cli.options import Run
 
 
 def export(
@@ -20,6 +20,6 @@ def export(
     ] = None,
 ) -> None:
     """Write the rows with their entity ids, and merged by entity."""
-    from flows.export import export as write
+    from linkcount.api.export import export as write
 
     print("\n".join(write(run, out, file_format=file_format, overwrite=overwrite, scratch=scratch)))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from flows.cli.options import Memory, Workers
+from linkcount.cli.options import Memory, Workers
 
 
 def init(
@@ -13,6 +13,6 @@ def init(
     memory: Memory = None,
 ) -> None:
     """Print the study that a run on these files would use. Save it and edit it."""
-    from flows.init import init
+    from linkcount.api.init import init
 
     print(init(files, workers=workers, memory=memory), end="")

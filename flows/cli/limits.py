@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from flows.cli.options import Json, Memory, Scheduler, Workers
-from flows.cli.several import SeveralValues
-from flows.startup import spare_pandas
+from linkcount.cli.options import Json, Memory, Scheduler, Workers
+from linkcount.cli.several import SeveralValues
+from linkcount.startup import spare_pandas
 
 limits = Typer(no_args_is_help=True, rich_markup_mode=None, help="Work out what no linkage can achieve.")
 
@@ -42,7 +42,7 @@ def names(
 ) -> None:
     """The best share of a file's people that its columns identify."""
     spare_pandas()
-    from flows.limits import names as count
+    from linkcount.limits import names as count
 
     cluster: dict[str, Any] = {"workers": workers, "memory": memory, "scheduler": scheduler, "scratch": scratch}
     _print(count(file, fields, tolerance=tolerance, **cluster), as_json)
@@ -62,7 +62,7 @@ def population(
 ) -> None:
     """The best share of a population that names can identify."""
     spare_pandas()
-    from pipeline.limits import answers
+    from linkcount.pipeline.theory import answers
 
     _print(answers.population(people, tables or (), digits=digits, tail=tail, tolerance=tolerance), as_json)
 
@@ -70,7 +70,7 @@ def population(
 @limits.command()
 def derangements(people: People, as_json: Json = False) -> None:
     """How many people who share a name a guess gets right."""
-    from pipeline.limits import answers
+    from linkcount.pipeline.theory import answers
 
     _print(answers.derangements(people), as_json)
 
@@ -86,7 +86,7 @@ def gaussian(
     as_json: Json = False,
 ) -> None:
     """The share of noisy records that go to the right entity."""
-    from pipeline.limits import answers
+    from linkcount.pipeline.theory import answers
 
     crowd: dict[str, Any] = {"entities": entities, "records_per_entity": records_per_entity, "tolerance": tolerance}
     _print(answers.gaussian(separation, sigma, dimensions=dimensions, **crowd), as_json)
@@ -100,7 +100,7 @@ def dimensions(
     as_json: Json = False,
 ) -> None:
     """How many dimensions a wanted accuracy needs."""
-    from pipeline.limits import answers
+    from linkcount.pipeline.theory import answers
 
     _print(answers.dimensions(entities, sigma, accuracy), as_json)
 
@@ -114,7 +114,7 @@ def bayes(
     as_json: Json = False,
 ) -> None:
     """The Bayes factor for two entities against one, and its mean."""
-    from pipeline.limits import answers
+    from linkcount.pipeline.theory import answers
 
     _print(answers.bayes(*values, sigma, tau, weight_ratio), as_json)
 
@@ -131,6 +131,6 @@ def likelihood(
     as_json: Json = False,
 ) -> None:
     """The marginal likelihood of one way to group records."""
-    from pipeline.limits import answers
+    from linkcount.pipeline.theory import answers
 
     _print(answers.likelihood(values, labels, sigma, tau, weights or ()), as_json)

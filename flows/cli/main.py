@@ -5,27 +5,27 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.demo import demo
-from flows.cli.estimate import estimate
-from flows.cli.evaluate import evaluate
-from flows.cli.explain import explain
-from flows.cli.export import export
-from flows.cli.init import init
-from flows.cli.limits import limits
-from flows.cli.review import review
-from flows.cli.run import run
-from flows.cli.serve import deploy, serve, ui
-from flows.cli.simulate import simulate
-from flows.cli.winkler import winkler
-from flows.startup import tune_process
-from pipeline.errors import InputError, LinkcountError, only_safe_errors
+from linkcount.cli.demo import demo
+from linkcount.cli.estimate import estimate
+from linkcount.cli.evaluate import evaluate
+from linkcount.cli.explain import explain
+from linkcount.cli.export import export
+from linkcount.cli.init import init
+from linkcount.cli.limits import limits
+from linkcount.cli.review import review
+from linkcount.cli.run import run
+from linkcount.cli.serve import deploy, serve, ui
+from linkcount.cli.simulate import simulate
+from linkcount.cli.winkler import winkler
+from linkcount.pipeline.core.errors import InputError, LinkcountError, only_safe_errors
+from linkcount.startup import tune_process
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from pipeline.version import versions
+        from linkcount.pipeline.core.version import versions
 
         print(f"linkcount {versions()['linkcount']}")
         raise typer.Exit

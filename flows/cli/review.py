@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, getchar
 
-from flows.cli.options import Run
-from flows.cli.screen import print_table
-from flows.startup import spare_pandas
-from pipeline.errors import InputError
+from linkcount.cli.options import Run
+from linkcount.cli.screen import print_table
+from linkcount.pipeline.core.errors import InputError
+from linkcount.startup import spare_pandas
 
 if TYPE_CHECKING:
-    from pipeline.review.decisions import Decision
-    from pipeline.review.doubtful import Pair
-    from pipeline.review.session import Review
+    from linkcount.pipeline.decisions.pairs import Decision
+    from linkcount.pipeline.results.review.doubtful import Pair
+    from linkcount.pipeline.results.review.session import Review
 
 _VERDICTS = {"s": "same", "d": "different", "u": "unsure"}
 _PROMPT = "[s]ame, [d]ifferent, [u]nsure, [n]ext, [b]ack, [q]uit: "
@@ -29,9 +29,10 @@ def review(
 ) -> None:
     """Decide doubtful pairs by hand. The decisions inform the next run's fit and bind its result."""
     spare_pandas()
-    from pipeline.review.session import Review
+    from linkcount.pipeline.results.review.session import Review
 
-    session, saved = Review(run), 0
+    session = Review(run)
+    saved = 0
     if filled:
         saved = session.read_back(filled)
         print(f"Added {saved:,} new decision(s) to {session.ledger.url}")
@@ -52,7 +53,7 @@ def review(
 
 
 def _converse(session: "Review", pairs: "list[Pair]") -> "list[Decision]":
-    from pipeline.review.decisions import People
+    from linkcount.pipeline.decisions.pairs import People
 
     answers: list[tuple[int, Decision | None]] = []
     at = 0

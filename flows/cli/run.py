@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from flows.cli.options import Files, Prefect, of_a_run, taking
-from flows.cli.screen import print_warnings
+from linkcount.cli.options import Files, Prefect, of_a_run, taking
+from linkcount.cli.screen import print_warnings
 
 
 @taking(of_a_run)
@@ -20,8 +20,8 @@ def run(
     **options: Any,
 ) -> None:
     """Link the lists, resolve people, and estimate the population."""
-    from flows.outcome import describe
-    from flows.run import run as run_job
+    from linkcount.api.run import run as run_job
+    from linkcount.outcome import describe
 
     summary = run_job(files, out, previous=previous, dashboard=dashboard, prefect=prefect, **options)
     print_warnings(summary["warnings"])

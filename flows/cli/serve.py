@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from flows.cli.options import Files, of_a_run, taking
+from linkcount.cli.options import Files, of_a_run, taking
 
 Out = Annotated[str, Option(metavar="DIR", help="Folder or URL under which each run gets a folder of its own.")]
 Port = Annotated[int | None, Option(metavar="N", help="The UI's port on loopback [default: 4200, or any free one].")]
@@ -25,7 +25,7 @@ def _of_a_schedule(
 @taking(_of_a_schedule, of_a_run)
 def serve(files: Files, out: Out, port: Port = None, **options: Any) -> None:
     """Run a study on a schedule, keeping entity ids from run to run."""
-    from flows.serve import serve as serve_schedule
+    from linkcount.api.serve import serve as serve_schedule
 
     serve_schedule(files, out, port=port, **options)
 
@@ -39,13 +39,13 @@ def deploy(
     **options: Any,
 ) -> None:
     """Hand a study's schedule to a Prefect work pool."""
-    from flows.serve import deploy as register
+    from linkcount.api.serve import deploy as register
 
     print(register(files, out, pool=pool, image=image, **options))
 
 
 def ui(port: Port = None) -> None:
     """Serve the Prefect UI on the history of runs."""
-    from flows.ui import ui as serve_ui
+    from linkcount.api.ui import ui as serve_ui
 
     serve_ui(port)

@@ -12,7 +12,8 @@ class SeveralValues(TyperCommand):
         options = [parameter for parameter in self.params if isinstance(parameter, TyperOption)]
         valued = {name: option for option in options if not option.is_flag for name in option.opts}
         owners: dict[int, str] = {}  # the option that each further value belongs to
-        name, arguments = "", 0
+        name = ""
+        arguments = 0
         for at, word in enumerate(args):
             if word.startswith("--"):
                 name = word.partition("=")[0]

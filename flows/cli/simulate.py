@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option, Typer
 
-from flows.cli.options import Json, Scheduler, Seed, Workers, taking
-from flows.cli.several import SeveralValues
+from linkcount.cli.options import Json, Scheduler, Seed, Workers, taking
+from linkcount.cli.several import SeveralValues
 
 simulate = Typer(no_args_is_help=True, rich_markup_mode=None, help="Simulate the limits of linkage.")
 
@@ -23,7 +23,7 @@ def _of_a_simulation(
 
 
 def _run(name: str, out: str, as_json: bool, **settings: Any) -> None:
-    from flows.limits import simulate as run
+    from linkcount.api.simulate import simulate as run
 
     rows = run(name, out, **{key: value for key, value in settings.items() if value is not None})
     cells = [list(rows[0]), *([_plain(value) for value in row.values()] for row in rows)]

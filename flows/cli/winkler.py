@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from flows.cli.options import Json, Seed
-from flows.cli.simulate import Out
+from linkcount.cli.options import Json, Seed
+from linkcount.cli.simulate import Out
 
 
 def winkler(
@@ -17,7 +17,7 @@ def winkler(
     as_json: Json = False,
 ) -> None:
     """Try Winkler's variants on files like his. Their estimated error rates are printed beside the true ones."""
-    from flows.winkler import reproduce
+    from linkcount.api.winkler import reproduce
 
     rows = reproduce(out, sets=sets.upper(), seed=seed)
     print("Winkler's census files are not public; these are made up to their sizes.", file=sys.stderr)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.prepare.prepared import Prepared
-from pipeline.report import charts, figures, strata
-from pipeline.report.figures import Figure
-from pipeline.report.overlaps import Overlaps, read_table
-from pipeline.report.wording import bits, count, level, rate, span
-from pipeline.runner.stages import Job
+from linkcount.pipeline.records.prepared import Prepared
+from linkcount.pipeline.results.report import charts, figures, strata
+from linkcount.pipeline.results.report.figures import Figure
+from linkcount.pipeline.results.report.overlaps import Overlaps, read_table
+from linkcount.pipeline.results.report.wording import bits, count, level, rate, span
+from linkcount.pipeline.runner.stages import Job
 
 MOST_ROWS = 200
 MOST_BARS = 16

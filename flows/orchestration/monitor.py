@@ -13,9 +13,9 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.context import FlowRunContext
 from prefect.runtime import flow_run, task_run
 
-from flows.orchestration.artifacts import Artifact, artifacts_of, cluster_artifact
-from pipeline.errors import LinkcountError, only_safe_errors
-from pipeline.runner.stages import Job
+from linkcount.orchestration.artifacts import Artifact, artifacts_of, cluster_artifact
+from linkcount.pipeline.core.errors import LinkcountError, only_safe_errors
+from linkcount.pipeline.runner.stages import Job
 
 SECONDS_BETWEEN_UPDATES = 2
 SECONDS_AFTER_OUTAGE = 60
@@ -27,7 +27,10 @@ class Monitor:
     def __init__(self, job: Job, sender: ThreadPoolExecutor) -> None:
         context = FlowRunContext.get()
         assert context
-        self.job, self.sender, self.client, self.flow_run = job, sender, context.client, flow_run.id
+        self.job = job
+        self.sender = sender
+        self.client = context.client
+        self.flow_run = flow_run.id
         self.sent: list[Future[Any]] = []
         self.silent_until = 0.0
 
@@ -50,7 +53,8 @@ class Monitor:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        logger, task = get_run_logger(), task_run.id
+        logger = get_run_logger()
+        task = task_run.id
         bar: Future[Any] | None = None
         due = time.monotonic() + SECONDS_BETWEEN_UPDATES / 2
         steps: dict[str, int] = {}

@@ -10,14 +10,14 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled, Completed, Crashed, Failed
 
-from flows.job import open_job
-from flows.options import Options
-from flows.orchestration.stage_tasks import run_stages
-from flows.outcome import describe
-from flows.startup import tune_memory
-from pipeline.errors import BusyError, LinkcountError, PassingFault, only_safe_errors
-from pipeline.folders.series import Series
-from pipeline.storage import Folder
+from linkcount.job import open_job
+from linkcount.options import Options
+from linkcount.orchestration.stage_tasks import run_stages
+from linkcount.outcome import describe
+from linkcount.pipeline.core.errors import BusyError, LinkcountError, PassingFault, only_safe_errors
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.series import Series
+from linkcount.startup import tune_memory
 
 SECONDS_BEFORE_RETRIES = (20, 120)
 
@@ -57,7 +57,9 @@ def _next_run(files: list[str], series: Series, options: Options, keep: int | No
         if deployment.id:
             mark_stale_runs(deployment.id, but=flow_run.id)
         series.sweep(Folder.at(options.scratch) if options.scratch else None)
-        latest, failed, out = series.latest(), series.failed_since_latest(), series.new_run()
+        latest = series.latest()
+        failed = series.failed_since_latest()
+        out = series.new_run()
         with open_job(files, out, replace(options, previous=latest.url if latest else None)) as job:
             job.donors += failed
             summary = run_stages(job)

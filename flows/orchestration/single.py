@@ -13,12 +13,12 @@ from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
 from prefect.states import Failed
 
-from flows.orchestration.stage_tasks import off_the_console, run_stages
-from flows.server.connect import check_server, configured_url, connected
-from flows.server.launch import Server
-from pipeline.errors import LinkcountError, only_safe_errors
-from pipeline.progress import say
-from pipeline.runner.stages import STAGES, Job
+from linkcount.orchestration.stage_tasks import off_the_console, run_stages
+from linkcount.pipeline.core.errors import LinkcountError, only_safe_errors
+from linkcount.pipeline.core.progress import say
+from linkcount.pipeline.runner.stages import STAGES, Job
+from linkcount.server.connect import check_server, configured_url, connected
+from linkcount.server.launch import Server
 
 SECONDS_TO_RECORD = 10
 

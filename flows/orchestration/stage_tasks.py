@@ -9,10 +9,10 @@ from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
-from flows.orchestration.monitor import Monitor, monitoring
-from pipeline.errors import PassingFault
-from pipeline.runner.publish import publish
-from pipeline.runner.stages import STAGES, Job
+from linkcount.orchestration.monitor import Monitor, monitoring
+from linkcount.pipeline.core.errors import PassingFault
+from linkcount.pipeline.runner.publish import publish
+from linkcount.pipeline.runner.stages import STAGES, Job
 
 SECONDS_BEFORE_RETRIES = [2.0, 20.0]
 
@@ -31,7 +31,8 @@ def run_stages(job: Job) -> dict[str, Any]:
 def off_the_console(name: str) -> Iterator[None]:
     """The stages print their own progress and errors; Prefect's account of them goes to the UI alone."""
     logger = logging.getLogger(name)
-    propagate, logger.propagate = logger.propagate, False
+    propagate = logger.propagate
+    logger.propagate = False
     try:
         yield
     finally:

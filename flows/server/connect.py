@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from flows.server.launch import Server, home, launched
-from pipeline.errors import InputError, PassingFault
+from linkcount.pipeline.core.errors import InputError, PassingFault
+from linkcount.server.launch import Server, home, launched
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.errors import InputError, LinkcountError
+from linkcount.pipeline.core.errors import InputError, LinkcountError
 
 UI_PORT = 4200
 SECONDS_TO_STOP = 15
@@ -94,7 +94,8 @@ class Server:
 def launched(*, ui: bool = False, port: int | None = None) -> Iterator[Server]:
     """Run a server on loopback: a whole one with its UI, or a light one for a single run."""
     if not ui:
-        login, settings = _new_login(), FOR_ONE_RUN
+        login = _new_login()
+        settings = FOR_ONE_RUN
     else:
         login = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or login_file().read_text().strip()
         # The UI is unpacked at the first start, and the installed package may be read-only.
@@ -110,7 +111,7 @@ def launched(*, ui: bool = False, port: int | None = None) -> Iterator[Server]:
     }
     with listener, open(home() / "server.log", "a") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "flows.server.main", str(listener.fileno())],
+            [sys.executable, "-P", "-m", "linkcount.server.main", str(listener.fileno())],
             env=os.environ | settings | private | {"NO_PROXY": "127.0.0.1"},
             pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE,  # the server stops when this closes, as it does when we are killed

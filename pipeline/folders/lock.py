@@ -13,8 +13,8 @@ from typing import Any
 
 import psutil
 
-from pipeline.errors import BusyError, LinkcountError
-from pipeline.storage import Folder
+from linkcount.pipeline.core.errors import BusyError, LinkcountError
+from linkcount.pipeline.core.storage import Folder
 
 SECONDS_TO_WAIT = 1  # lets a killed run's last threads end
 SECONDS_BETWEEN_RENEWALS = 5

@@ -2,8 +2,8 @@
 
 import os
 
-from pipeline.errors import InputError
-from pipeline.storage import Folder
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
 
 
 def folder_named(option: str, place: str | os.PathLike[str] | Folder) -> Folder:

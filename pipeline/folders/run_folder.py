@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from pipeline.errors import InputError
-from pipeline.folders.lock import Lock, locked
-from pipeline.folders.named import folder_named
-from pipeline.storage import Folder
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.lock import Lock, locked
+from linkcount.pipeline.folders.named import folder_named
 
 STAGES_FOLDER = "stages"
 LOCK = ".lock"

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 
-from pipeline.folders.lock import Lock, locked
-from pipeline.folders.run_folder import POINTER, claimed
-from pipeline.storage import Folder
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.lock import Lock, locked
+from linkcount.pipeline.folders.run_folder import POINTER, claimed
 
 RUN_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d{6}Z")
 
@@ -51,7 +51,8 @@ class Series:
 
     def prune(self, keep: int) -> list[str]:
         """Delete every run that is older than the newest `keep` good ones. Returns their names."""
-        runs, latest = list(self._runs()), self.latest()
+        runs = list(self._runs())
+        latest = self.latest()
         kept = [run for run in runs if run.exists("summary.json")][-keep:]
         doomed = [run for run in runs if kept and run.url < kept[0].url and run != latest]
         for run in doomed:

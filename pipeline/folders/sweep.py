@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pipeline.storage import Folder
+from linkcount.pipeline.core.storage import Folder
 
 SECONDS_FOR_STRAY_TASKS = 60  # on an existing cluster, running tasks go on writing after the run has died
 

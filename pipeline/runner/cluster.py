@@ -15,11 +15,11 @@ from dask.system import CPU_COUNT
 from distributed.comm.inproc import global_manager
 from distributed.system import MEMORY_LIMIT
 
-from pipeline.errors import InputError, LinkcountError, PassingFault, only_safe_errors
-from pipeline.progress import Listener, display, say
-from pipeline.runner import memory as budget
-from pipeline.version import versions
-from pipeline.work import Item, Result
+from linkcount.pipeline.core.errors import InputError, LinkcountError, PassingFault, only_safe_errors
+from linkcount.pipeline.core.progress import Listener, display, say
+from linkcount.pipeline.core.version import versions
+from linkcount.pipeline.core.work import Item, Result
+from linkcount.pipeline.runner import memory as budget
 
 SECONDS_TO_CONNECT = 10
 SECONDS_FOR_WORKERS = 600  # a batch queue or an autoscaler may be slow to give the first one

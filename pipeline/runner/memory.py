@@ -2,7 +2,7 @@
 
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
-from pipeline.errors import InputError
+from linkcount.pipeline.core.errors import InputError
 
 MB = 10**6
 PROGRAM_BYTES = 750 * MB  # the interpreter, the libraries and the embedded Prefect server

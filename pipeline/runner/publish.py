@@ -3,13 +3,13 @@
 import os
 from typing import Any
 
-from pipeline.errors import InputError
-from pipeline.folders.run_folder import STAGES_FOLDER, Receipt, read_summary
-from pipeline.prepare.prepared import Prepared
-from pipeline.prepare.study_file import study_toml
-from pipeline.runner.stages import Job, merged
-from pipeline.storage import Folder
-from pipeline.study import Study
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import Study
+from linkcount.pipeline.folders.run_folder import STAGES_FOLDER, Receipt, read_summary
+from linkcount.pipeline.records.prepared import Prepared
+from linkcount.pipeline.records.study_file import study_toml
+from linkcount.pipeline.runner.stages import Job, merged
 
 FORMAT = 1
 READY = "ready"  # in the stages' folder: a whole set of outputs, waiting to replace the earlier one

@@ -2,10 +2,10 @@
 
 import uuid
 
-from pipeline.errors import InputError
-from pipeline.prepare.readers.files import find_files
-from pipeline.runner.cluster import Cluster
-from pipeline.storage import Folder
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.records.readers.files import find_files
+from linkcount.pipeline.runner.cluster import Cluster
 
 
 def check_reach(cluster: Cluster, folders: list[Folder], inputs: list[str]) -> None:

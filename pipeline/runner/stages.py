@@ -14,31 +14,31 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import InputError, PassingFault, only_safe_errors
-from pipeline.folders.lock import Lock
-from pipeline.folders.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage
-from pipeline.folders.sweep import swept_if_killed
-from pipeline.progress import say
-from pipeline.storage import Folder
-from pipeline.version import code_version
-from pipeline.work import Work
+from linkcount.pipeline.core.errors import InputError, PassingFault, only_safe_errors
+from linkcount.pipeline.core.progress import say
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.version import code_version
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.folders.lock import Lock
+from linkcount.pipeline.folders.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage
+from linkcount.pipeline.folders.sweep import swept_if_killed
 
 if TYPE_CHECKING:
-    from pipeline.runner.cluster import Cluster
-    from pipeline.study import Study
+    from linkcount.pipeline.core.study import Study
+    from linkcount.pipeline.runner.cluster import Cluster
 
 STAGES = {
-    "prepare": "pipeline.prepare.stage",
-    "pilot": "pipeline.pilot.stage",
-    "block": "pipeline.block.stage",
-    "compare": "pipeline.compare.stage",
-    "fit": "pipeline.fit.stage",
-    "resolve": "pipeline.resolve.stage",
-    "tabulate": "pipeline.tabulate.stage",
-    "estimate": "pipeline.estimate.stage",
-    "diagnose": "pipeline.limits.stage",
-    "identify": "pipeline.identify.stage",
-    "report": "pipeline.report.stage",
+    "prepare": "linkcount.pipeline.stages.prepare",
+    "pilot": "linkcount.pipeline.stages.pilot",
+    "block": "linkcount.pipeline.stages.block",
+    "compare": "linkcount.pipeline.stages.compare",
+    "fit": "linkcount.pipeline.stages.fit",
+    "resolve": "linkcount.pipeline.stages.resolve",
+    "tabulate": "linkcount.pipeline.stages.tabulate",
+    "estimate": "linkcount.pipeline.stages.estimate",
+    "diagnose": "linkcount.pipeline.stages.diagnose",
+    "identify": "linkcount.pipeline.stages.identify",
+    "report": "linkcount.pipeline.stages.report",
 }
 
 

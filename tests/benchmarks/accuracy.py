@@ -10,8 +10,8 @@ from pathlib import Path
 
 from measure import chosen, heading, make_lists, row, score
 
-from flows.run import run
-from pipeline.synthetic.lists import write_lists
+from linkcount.api.run import run
+from linkcount.pipeline.simulation.lists import write_lists
 
 
 def inputs(options, scratch):

@@ -7,8 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from flows.run import run
-from pipeline.evaluate.scores import evaluate
+from linkcount.api.run import run
+from linkcount.pipeline.results.evaluate.scores import evaluate
 
 
 def f1(source, truth):

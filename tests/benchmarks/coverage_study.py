@@ -21,14 +21,14 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 import numpy as np
 import pyarrow.parquet
 
-from flows.run import run
-from pipeline.estimate.estimators import estimate_table
-from pipeline.estimate.result import Options
-from pipeline.estimate.stage import read_strata
-from pipeline.estimate.table import Table
-from pipeline.folders.run_folder import stage_folders
-from pipeline.storage import Folder
-from pipeline.synthetic.lists import write_lists
+from linkcount.api.run import run
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.run_folder import stage_folders
+from linkcount.pipeline.population.estimators.choice import estimate_table
+from linkcount.pipeline.population.estimators.result import Options
+from linkcount.pipeline.population.estimators.table import Table
+from linkcount.pipeline.population.strata import read_strata
+from linkcount.pipeline.simulation.lists import write_lists
 
 KINDS = ("households", "conflict")
 NOISES = (1.0, 2.0, 0.5)

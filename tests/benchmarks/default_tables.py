@@ -14,10 +14,10 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import numpy as np
 
-from pipeline.estimate.estimators import estimate_table
-from pipeline.estimate.result import Options
-from pipeline.estimate.table import Table
-from pipeline.synthetic.lists import catch
+from linkcount.pipeline.population.estimators.choice import estimate_table
+from linkcount.pipeline.population.estimators.result import Options
+from linkcount.pipeline.population.estimators.table import Table
+from linkcount.pipeline.simulation.lists import catch
 
 SPREADS = (0, 0.3, 0.7, 1)
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from pipeline.evaluate.scores import evaluate
-from pipeline.limits.verdict import MOST_FALSE, MOST_MISSED
-from pipeline.synthetic.lists import write_lists
+from linkcount.pipeline.results.evaluate.scores import evaluate
+from linkcount.pipeline.simulation.lists import write_lists
+from linkcount.pipeline.theory.verdict import MOST_FALSE, MOST_MISSED
 
 CASES = [
     ("households", 10_000, 1, ""),

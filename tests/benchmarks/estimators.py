@@ -18,8 +18,8 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import numpy as np
 
-from flows.estimate import estimate
-from pipeline.synthetic.lists import catch
+from linkcount.api.estimate import estimate
+from linkcount.pipeline.simulation.lists import catch
 
 
 def timed(*arguments, **settings):

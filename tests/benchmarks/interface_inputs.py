@@ -7,14 +7,14 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from flows.run import run
-from pipeline.folders.run_folder import read_summary, stage_folders
-from pipeline.report import stage as report
-from pipeline.storage import Folder
-from pipeline.study import load_study
-from pipeline.synthetic import draw
-from pipeline.synthetic.lists import catch, write_lists
-from pipeline.work import Work
+from linkcount.api.run import run
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import load_study
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.folders.run_folder import read_summary, stage_folders
+from linkcount.pipeline.simulation import draw
+from linkcount.pipeline.simulation.lists import catch, write_lists
+from linkcount.pipeline.stages import report as report
 
 FORMATS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),

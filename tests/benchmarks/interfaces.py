@@ -20,16 +20,17 @@ import httpx
 from interface_inputs import FORMATS, SHAPES, Inputs
 from measure import LINKCOUNT, chosen, heading, measure, row, running
 
-from flows.demo import demo
-from flows.estimate import estimate
-from flows.export import export
-from flows.init import init
-from flows.limits import names, simulate
-from flows.result import Result
-from flows.run import run
-from pipeline.evaluate.scores import evaluate
-from pipeline.review.explain import explain
-from pipeline.review.session import Review
+from linkcount.api.demo import demo
+from linkcount.api.estimate import estimate
+from linkcount.api.export import export
+from linkcount.api.init import init
+from linkcount.api.result import Result
+from linkcount.api.run import run
+from linkcount.api.simulate import simulate
+from linkcount.limits import names
+from linkcount.pipeline.results.evaluate.scores import evaluate
+from linkcount.pipeline.results.review.explain import explain
+from linkcount.pipeline.results.review.session import Review
 
 MODELS = ["average", "Mt", "Mth-chao", "Mb", "bic", "sparse", "graphical", "latent-class"]
 NAMES = ["first_name", "last_name"]

@@ -10,10 +10,10 @@ from functools import partial
 
 import pandas as pd
 
-from pipeline.prepare import stage
-from pipeline.prepare.infer import infer_study
-from pipeline.storage import Folder
-from pipeline.work import Work
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.records.inference import infer_study
+from linkcount.pipeline.stages import prepare as preparation
 
 EXCEL_ROWS = 50_000
 read_csv = partial(pd.read_csv, dtype=str)
@@ -51,7 +51,7 @@ def measure(frame, name, folder):
     path = f"{folder}/{name}"
     save(frame, path)
     inferring, study = timed(infer_study, [path])
-    preparing, _ = timed(stage.run, Work(study, Folder(f"{path}.parts"), Folder(f"{path}.scratch"), {}))
+    preparing, _ = timed(preparation.run, Work(study, Folder(f"{path}.parts"), Folder(f"{path}.scratch"), {}))
     return inferring, preparing, timed(with_pandas, read, path)[0]
 
 

@@ -11,11 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from flows.startup import spare_pandas, tune_process
-from pipeline.folders.run_folder import read_summary, stage_folders
-from pipeline.storage import Folder
-from pipeline.study import load_study
-from pipeline.work import Work
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import load_study
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.folders.run_folder import read_summary, stage_folders
+from linkcount.startup import spare_pandas, tune_process
 
 MOST_FOR_EXCEL = 200_000  # records; more would only take longer
 
@@ -24,12 +24,12 @@ def time_report(run, out):
     """In a fresh process that has loaded what the earlier stages load, so that the report's own imports count."""
     tune_process()
     spare_pandas()
-    for module in ("pipeline.runner.cluster", "pipeline.prepare.stage"):
+    for module in ("linkcount.pipeline.runner.cluster", "linkcount.pipeline.stages.prepare"):
         importlib.import_module(module)
     folder, target = Folder.at(run), Folder.at(out)
     work = Work(load_study(f"{run}/study.toml"), target, target, stage_folders(folder), summary=read_summary(folder))
     start = time.process_time()
-    importlib.import_module("pipeline.report.stage").run(work)
+    importlib.import_module("linkcount.pipeline.stages.report").run(work)
     print(f"  report: {time.process_time() - start:.2f} CPU s, {sum(target.sizes().values()) / 1e3:.0f} kB")
 
 

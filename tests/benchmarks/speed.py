@@ -21,13 +21,13 @@ import pyarrow.parquet as pq
 import tomli_w
 from measure import LINKCOUNT, heading, make_lists, measure, row, score
 
-from pipeline.compare import scan_kernel
-from pipeline.compare import stage as compare
-from pipeline.evaluate.scores import evaluate
-from pipeline.folders.run_folder import stage_folders
-from pipeline.storage import Folder
-from pipeline.study import load_study
-from pipeline.work import Work
+from linkcount.pipeline.blocking import compare as compare
+from linkcount.pipeline.blocking import scan_kernel
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import load_study
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.folders.run_folder import stage_folders
+from linkcount.pipeline.results.evaluate.scores import evaluate
 
 PLACEHOLDER = {"first_name": "John", "last_name": "Doe", "birth_date": "1900-01-01"}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typer import Context
 from typer.main import get_command
 
-from flows.cli.main import app
+from linkcount.cli.main import app
 
 PAGE = Path(__file__).resolve().parents[2] / "docs/commands.md"
 INTRODUCTION = """\

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli.main import app
+from linkcount.cli.main import app
 
 
 def test_the_reference_is_up_to_date():

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from pipeline.estimate.table import Table
-from pipeline.synthetic.lists import catch
+from linkcount.pipeline.population.estimators.table import Table
+from linkcount.pipeline.simulation.lists import catch
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline.estimate.estimators import estimate_table, estimate_tables
-from pipeline.estimate.result import Options
+from linkcount.pipeline.population.estimators.choice import estimate_table, estimate_tables
+from linkcount.pipeline.population.estimators.result import Options
 
 FIVE = (0.35, 0.3, 0.25, 0.2, 0.15)
 

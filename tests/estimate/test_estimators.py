@@ -8,14 +8,14 @@ import pytest
 from scipy.optimize import linprog
 from scipy.signal import lfilter
 
-from flows.estimate import estimate
-from pipeline.errors import InputError
-from pipeline.estimate.convergence import r_hat_and_effective_size
-from pipeline.estimate.estimators import MODELS, estimate_table
-from pipeline.estimate.formula import parse_formula
-from pipeline.estimate.result import NotEstimable, Options
-from pipeline.estimate.stepwise import PairModels
-from pipeline.estimate.table import Table, all_histories, membership
+from linkcount.api.estimate import estimate
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.population.estimators.choice import MODELS, estimate_table
+from linkcount.pipeline.population.estimators.convergence import r_hat_and_effective_size
+from linkcount.pipeline.population.estimators.formula import parse_formula
+from linkcount.pipeline.population.estimators.result import NotEstimable, Options
+from linkcount.pipeline.population.estimators.stepwise import PairModels
+from linkcount.pipeline.population.estimators.table import Table, all_histories, membership
 
 QUICK = [model for model in MODELS if model != "latent-class"]
 LATENT_CLASS = pytest.param("latent-class", marks=pytest.mark.slow)

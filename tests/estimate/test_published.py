@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from flows.estimate import estimate
-from pipeline.estimate.graphs import decomposable_graphs
-from pipeline.estimate.reading import read_capture_table
-from pipeline.estimate.search import rank_models
-from pipeline.estimate.stepwise import PairModels
+from linkcount.api.estimate import estimate
+from linkcount.pipeline.population.estimators.graphs import decomposable_graphs
+from linkcount.pipeline.population.estimators.search import rank_models
+from linkcount.pipeline.population.estimators.stepwise import PairModels
+from linkcount.pipeline.population.reading import read_capture_table
 
 
 def table_of(entry):

@@ -7,8 +7,8 @@ import sys
 import pandas as pd
 import pytest
 
-from flows.estimate import estimate
-from pipeline.errors import InputError
+from linkcount.api.estimate import estimate
+from linkcount.pipeline.core.errors import InputError
 
 CLEAN = "a,b,count\n1,0,1500\n0,1,700\n1,1,500\n"
 PETERSEN = 2000 * 1200 / 500
@@ -82,7 +82,7 @@ def test_bad_tables(saved, text, message):
 
 
 def linkcount(*arguments):
-    script = "from flows.cli.main import main; main()"
+    script = "from linkcount.cli.main import main; main()"
     command = [sys.executable, "-X", "importtime", "-c", script, "estimate", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True)
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from flows.estimate import estimate
-from flows.run import run
-from pipeline.errors import InputError
-from pipeline.synthetic.lists import write_lists
+from linkcount.api.estimate import estimate
+from linkcount.api.run import run
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.simulation.lists import write_lists
 
 
 @pytest.mark.slow

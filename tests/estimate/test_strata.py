@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from flows.estimate import estimate
-from pipeline.estimate import stage
-from pipeline.estimate.estimators import estimate_table
-from pipeline.estimate.result import Options
-from pipeline.estimate.total import combine
-from pipeline.settings import Population
-from pipeline.storage import Folder
-from pipeline.work import Work
+from linkcount.api.estimate import estimate
+from linkcount.pipeline.core.settings import Population
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.population.estimators.choice import estimate_table
+from linkcount.pipeline.population.estimators.result import Options
+from linkcount.pipeline.population.total import combine
+from linkcount.pipeline.stages import estimate as stage
 
 NORTH = {"100": 230, "010": 126, "001": 81, "110": 154, "101": 99, "011": 54, "111": 66}
 SOUTH = {history: 2 * count + 7 for history, count in NORTH.items()}

@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.identify.drift import drift_warnings
+from linkcount.pipeline.register.drift import drift_warnings
 
 
 def summary(census=1000, estimate=2000.0, weight=8.0, missed=0.02, model="Mt"):

@@ -5,9 +5,9 @@ import pyarrow.parquet as pq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.identify.inherit import BYTES_PER_RECORD, inherit_ids
-from pipeline.storage import Folder
-from pipeline.work import Work
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.register.inherit import BYTES_PER_RECORD, inherit_ids
 
 
 def write_entities(folder, entities, parts):

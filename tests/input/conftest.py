@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pytest
 
-from pipeline.prepare import stage
-from pipeline.prepare.prepared import Prepared
-from pipeline.storage import Folder
-from pipeline.study import Study, make_study
-from pipeline.work import Work
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import Study, make_study
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.records.prepared import Prepared
+from linkcount.pipeline.stages import prepare as preparation
 
 
 @dataclass
@@ -53,7 +53,7 @@ def prepare(tmp_path):
         study = study if isinstance(study, Study) else make_study(study, str(tmp_path))
         folder = Folder(str(tmp_path / f"run{next(numbers)}"))
         work = Work(study, folder / "kept", folder / "scratch", {}, map_twice, **options)
-        stage.run(work)
+        preparation.run(work)
         return Outcome(work, Prepared.read(work.folder), labels)
 
     return run

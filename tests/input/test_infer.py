@@ -4,11 +4,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.prepare.headings import meaning
-from pipeline.prepare.infer import infer_study, sample
-from pipeline.storage import Folder
-from pipeline.study import Derived, load_study
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import Derived, load_study
+from linkcount.pipeline.records.cleaning.headings import meaning
+from linkcount.pipeline.records.inference import infer_study, sample
 
 WOMEN = ["Mary", "Linda", "Susan", "Karen", "Nancy", "Helen", "Donna", "Carol", "Laura", "Sarah", "Anna", "Emily"]
 MEN = ["John", "David", "Mark", "Kevin", "Brian", "Jason", "Gary", "Eric", "Larry", "Jose", "Carl", "Roger"]

@@ -3,8 +3,8 @@ import tomllib
 import pandas as pd
 import pytest
 
-from flows.init import init
-from flows.run import run
+from linkcount.api.init import init
+from linkcount.api.run import run
 
 pytestmark = pytest.mark.slow
 

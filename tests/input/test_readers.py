@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from pipeline.errors import InputError
-from pipeline.prepare.originals import original_rows
-from pipeline.prepare.text_table import read_text_table
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.records.originals import original_rows
+from linkcount.pipeline.records.text_table import read_text_table
 
 HEADER = ["rec_id", "family name", "Date of birth", "postcode"]
 ROWS = [

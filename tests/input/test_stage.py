@@ -5,9 +5,9 @@ import random
 import pyarrow as pa
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.prepare import stage
-from pipeline.study import make_study
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.study import make_study
+from linkcount.pipeline.stages import prepare as preparation
 
 
 def lists(*names, **settings):
@@ -198,7 +198,7 @@ def test_the_fingerprint_follows_what_the_output_depends_on(write, tmp_path):
     content = {"lists": lists("a"), "fields": {"name": "name"}}
 
     def fingerprint(**changes):
-        return json.dumps(stage.inputs(make_study(content | changes, str(tmp_path))))
+        return json.dumps(preparation.inputs(make_study(content | changes, str(tmp_path))))
 
     first = fingerprint()
     os.utime(path, (0, 0))

@@ -2,9 +2,9 @@ import tomllib
 
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.prepare.study_file import study_toml
-from pipeline.study import load_study, make_study
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.study import load_study, make_study
+from linkcount.pipeline.records.study_file import study_toml
 
 GOOD = '[lists.a]\npath = "a.csv"\n[fields]\nname = "name"\n'
 

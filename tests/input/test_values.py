@@ -6,15 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.errors import InputError
-from pipeline.prepare import text
-from pipeline.prepare.habits import Habits
-from pipeline.prepare.normalise import Normaliser
-from pipeline.prepare.values import Values
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.records.cleaning import text
+from linkcount.pipeline.records.cleaning.conventions import Conventions
+from linkcount.pipeline.records.cleaning.normalise import Normaliser
+from linkcount.pipeline.records.cleaning.values import Values
 
 
 def normalised(kind, values, **answers):
-    return Normaliser(Habits(answers), [])(Values.of(pa.array(values, pa.string())), kind, "x").encoded().to_pylist()
+    return (
+        Normaliser(Conventions(answers), [])(Values.of(pa.array(values, pa.string())), kind, "x").encoded().to_pylist()
+    )
 
 
 @pytest.mark.parametrize(

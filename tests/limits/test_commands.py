@@ -8,14 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli.main import app
-from flows.limits import names
-from pipeline.errors import InputError
-from pipeline.limits.counting import count_namesakes
-from pipeline.limits.namesakes import Namesakes
-from pipeline.storage import Folder
-from pipeline.study import make_study
-from pipeline.work import Work
+from linkcount.cli.main import app
+from linkcount.limits import names
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import make_study
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.theory.counting import count_namesakes
+from linkcount.pipeline.theory.namesakes import Namesakes
 
 
 def limits(*words):

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from flows.run import run
-from pipeline.evaluate.scores import evaluate
-from pipeline.folders.run_folder import stage_folders
-from pipeline.limits import sharing
-from pipeline.limits.evidence import Evidence
-from pipeline.limits.sharing import Sharing, measure_sharing
-from pipeline.limits.verdict import verdict
-from pipeline.storage import Folder
-from pipeline.synthetic.lists import write_lists
-from pipeline.work import Work
+from linkcount.api.run import run
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.folders.run_folder import stage_folders
+from linkcount.pipeline.results.evaluate.scores import evaluate
+from linkcount.pipeline.simulation.lists import write_lists
+from linkcount.pipeline.theory import sharing
+from linkcount.pipeline.theory.evidence import Evidence
+from linkcount.pipeline.theory.sharing import Sharing, measure_sharing
+from linkcount.pipeline.theory.verdict import verdict
 
 
 def diagnosed(folder, fields="", **options):

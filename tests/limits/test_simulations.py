@@ -7,19 +7,19 @@ import pytest
 from scipy.special import softmax
 from typer.testing import CliRunner
 
-from flows.cli.main import app
-from flows.limits import simulate
-from pipeline.errors import InputError
-from pipeline.limits.assignment import (
+from linkcount.api.simulate import simulate
+from linkcount.cli.main import app
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.theory.assignment import (
     adjacency_distance,
     nearest_centre,
     simulate_assignment,
     simulate_gibbs,
     simulate_names,
 )
-from pipeline.limits.bayes import log_marginal_likelihood
-from pipeline.limits.kernels import gibbs_sweeps
-from pipeline.limits.population import cluster, simulate_population
+from linkcount.pipeline.theory.bayes import log_marginal_likelihood
+from linkcount.pipeline.theory.kernels import gibbs_sweeps
+from linkcount.pipeline.theory.population import cluster, simulate_population
 
 
 def column(rows, name):

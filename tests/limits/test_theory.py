@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from pipeline.errors import InputError
-from pipeline.limits import bayes, gaussian, namesakes
-from pipeline.limits.name_tables import population_namesakes
-from pipeline.limits.namesakes import Namesakes
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.theory import bayes, gaussian, namesakes
+from linkcount.pipeline.theory.name_tables import population_namesakes
+from linkcount.pipeline.theory.namesakes import Namesakes
 
 
 def fixed_points(size):

@@ -7,7 +7,7 @@ from functools import cache
 from jellyfish import damerau_levenshtein_distance, jaro_winkler_similarity, metaphone
 from nicknames import NickNamer
 
-from pipeline.compare import outcomes as o
+from linkcount.pipeline.comparison import outcomes as o
 
 
 def one_edit(a, b):

@@ -10,19 +10,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.block.rules import key_maker
-from pipeline.compare.encode import Column, Frequencies, Placeholders, pack_rows
-from pipeline.compare.levels import by_frequency
-from pipeline.compare.scan import scan_blocks
-from pipeline.compare.scheme import Scheme
-from pipeline.evaluate.scores import score
-from pipeline.fit.starts import first_model
-from pipeline.runner.stages import STAGES, merged
-from pipeline.storage import Folder
-from pipeline.study import Study, load_study, make_study
-from pipeline.synthetic.draw import name_table
-from pipeline.synthetic.lists import write_lists
-from pipeline.work import Work
+from linkcount.pipeline.blocking.scan import scan_blocks
+from linkcount.pipeline.comparison.encode import Column, Frequencies, Placeholders, pack_rows
+from linkcount.pipeline.comparison.levels import by_frequency
+from linkcount.pipeline.comparison.rules import key_maker
+from linkcount.pipeline.comparison.scheme import Scheme
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import Study, load_study, make_study
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.model.initial import first_model
+from linkcount.pipeline.results.evaluate.scores import score
+from linkcount.pipeline.runner.stages import STAGES, merged
+from linkcount.pipeline.simulation.draw import name_table
+from linkcount.pipeline.simulation.lists import write_lists
 
 PERSON = {"given": "given_name", "family": "family_name", "born": "date"}
 NO_COMMON_VALUES = Frequencies(

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from pipeline.resolve.errors import Resolved
-from pipeline.study import load_study
+from linkcount.pipeline.core.study import load_study
+from linkcount.pipeline.entities.rates import Resolved
 from tests.linkage.rig import Run, generated, rewrite
 
 SPLINK = {  # F1 at its default threshold
@@ -28,8 +28,8 @@ def assert_calibrated(run, scores):
     """Within a factor of 1.5, or 0.002, beyond two standard errors of so small a count of mistakes."""
     for rate in ("false_match_rate", "missed_match_rate"):
         true, estimated = scores[rate], run.summary["linkage"][rate]
-        luck = 2 * np.sqrt(max(true, estimated) / scores["pairs_true"])
-        assert abs(estimated - true) <= max(0.5 * min(true, estimated), 0.002) + luck, (rate, true, estimated)
+        random_state = 2 * np.sqrt(max(true, estimated) / scores["pairs_true"])
+        assert abs(estimated - true) <= max(0.5 * min(true, estimated), 0.002) + random_state, (rate, true, estimated)
 
 
 @pytest.mark.parametrize(

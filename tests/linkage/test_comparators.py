@@ -9,10 +9,10 @@ import numba
 import numpy as np
 import pytest
 
-from pipeline.compare import outcomes as o
-from pipeline.compare.levels import as_winkler, by_frequency
-from pipeline.compare.text_kernel import jaro_winkler
-from pipeline.synthetic.draw import name_table
+from linkcount.pipeline.comparison import outcomes as o
+from linkcount.pipeline.comparison.levels import as_winkler, by_frequency
+from linkcount.pipeline.comparison.text_kernel import jaro_winkler
+from linkcount.pipeline.simulation.draw import name_table
 from tests.linkage import obvious
 from tests.linkage.rig import levels_of
 

@@ -8,13 +8,13 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pipeline import shuffle
-from pipeline.prepare.prepared import Part
-from pipeline.resolve.components import CUTS
-from pipeline.resolve.deal import deal_links
-from pipeline.resolve.ring_kernel import FORCED
-from pipeline.storage import Folder
-from pipeline.work import Work
+from linkcount.pipeline.core import shuffle
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.entities.components import CUTS
+from linkcount.pipeline.entities.partition import partition_links
+from linkcount.pipeline.entities.ring_kernel import FORCED
+from linkcount.pipeline.records.prepared import Part
 from tests.linkage.rig import Run, generated
 
 
@@ -42,10 +42,13 @@ def prepared(folder, uid, a, b, odds, parts, files, **cluster):
     return Work(None, folder, folder, {"prepare": folder}, **cluster), listed
 
 
-def outcome(work, parts, dealt):
+def outcome(work, parts, partitioned):
     """Each record's component and bucket, and the links of each bucket."""
-    name, bucket, _ = zip(*map(dealt.dealer.of_part, range(len(parts))), strict=True)
-    links = [shuffle.receive(work.scratch / "links", dealt.senders, number) for number in range(dealt.dealer.buckets)]
+    name, bucket, _ = zip(*map(partitioned.partitioner.of_part, range(len(parts))), strict=True)
+    links = [
+        shuffle.receive(work.scratch / "links", partitioned.senders, number)
+        for number in range(partitioned.partitioner.buckets)
+    ]
     return np.concatenate(name), np.concatenate(bucket), links
 
 
@@ -70,25 +73,25 @@ def graph(shape, records, random):
 @pytest.mark.parametrize("shape", ["none", "sparse", "dense", "path", "sorted path", "star"])
 @pytest.mark.parametrize(("parts", "task_bytes", "largest"), [(3, 2**30, 25), (7, 8000, 25), (14, 4000, 1000)])
 def test_components_and_their_links_under_any_partitioning(tmp_path, monkeypatch, shape, parts, task_bytes, largest):
-    monkeypatch.setattr("pipeline.resolve.deal._SAMPLE", 100)
-    monkeypatch.setattr("pipeline.resolve.ranges._BYTES_PER_ROW", 20)
-    monkeypatch.setattr("pipeline.shuffle.count_buckets", lambda *_: 3)
+    monkeypatch.setattr("linkcount.pipeline.entities.partition._SAMPLE", 100)
+    monkeypatch.setattr("linkcount.pipeline.entities.ranges._BYTES_PER_ROW", 20)
+    monkeypatch.setattr("linkcount.pipeline.core.shuffle.count_buckets", lambda *_: 3)
     random = np.random.default_rng(parts)
     uid, (a, b) = random.integers(0, 2**64, 560, np.uint64), graph(shape, 560, random)
     odds = random.choice([-5.0, -3, -1, 1, 3, 7], len(a))
     odds[::200] = -FORCED  # a reviewer's "different" joins nothing, but stays if others join its records
     work, listed = prepared(tmp_path, uid, a, b, odds, parts, 4, task_bytes=task_bytes, map=run_twice)
-    dealt = deal_links(work, listed, 0, largest)
-    assert len(dealt.dealer.components.ranges) == (1 if task_bytes == 2**30 else parts)
-    name, bucket, links = outcome(work, listed, dealt)
+    partitioned = partition_links(work, listed, 0, largest)
+    assert len(partitioned.partitioner.components.ranges) == (1 if task_bytes == 2**30 else parts)
+    name, bucket, links = outcome(work, listed, partitioned)
     assert name.tolist() == obvious(uid, a, b, odds, largest).tolist()
     assert len(set(zip(name, bucket, strict=True))) == len(set(name))
     inside = name[a] == name[b]
     expected = zip(bucket[a[inside]], np.maximum(a, b)[inside], np.minimum(a, b)[inside], odds[inside], strict=True)
     found = [(number, *row.values()) for number, table in enumerate(links) for row in table.to_pylist()]
     assert sorted(found) == sorted(expected)
-    assert dealt.cut == np.count_nonzero(odds[~inside] > 0)
-    assert dealt.cut_matches == pytest.approx((1 + np.tanh(odds[~inside] / 2)).sum() / 2)
+    assert partitioned.cut == np.count_nonzero(odds[~inside] > 0)
+    assert partitioned.cut_matches == pytest.approx((1 + np.tanh(odds[~inside] / 2)).sum() / 2)
 
 
 def test_an_oversize_chain_is_cut_at_its_weakest_links_in_any_order(tmp_path):
@@ -101,9 +104,11 @@ def test_an_oversize_chain_is_cut_at_its_weakest_links_in_any_order(tmp_path):
         place, order = random.permutation(len(uid)), random.permutation(len(a))
         links = place[a[order]], place[a[order] + 1], odds[order]
         work, parts = prepared(tmp_path / str(seed), uid[np.argsort(place)], *links, 1 + 2 * seed, 3, task_bytes=50_000)
-        dealt = deal_links(work, parts, 0, largest=100)
-        assert (dealt.oversize, dealt.cut, dealt.cut_matches) == pytest.approx((2000, 0, 39 / (1 + np.exp(3))))
-        assert outcome(work, parts, dealt)[0][place].tolist() == expected.tolist()
+        partitioned = partition_links(work, parts, 0, largest=100)
+        assert (partitioned.oversize, partitioned.cut, partitioned.cut_matches) == pytest.approx(
+            (2000, 0, 39 / (1 + np.exp(3)))
+        )
+        assert outcome(work, parts, partitioned)[0][place].tolist() == expected.tolist()
 
 
 def test_memory_follows_the_task_and_neither_the_records_nor_the_links(tmp_path):
@@ -115,7 +120,7 @@ def test_memory_follows_the_task_and_neither_the_records_nor_the_links(tmp_path)
         folder, parts = tmp_path / str(len(peaks)), records // 20_000
         work, listed = prepared(folder, uid, a, b, np.ones(len(a)), parts, files, task_bytes=2 * 10**6)
         tracemalloc.start()
-        deal_links(work, listed, 0, largest=records)
+        partition_links(work, listed, 0, largest=records)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < min(1.5 * peaks[1], work.task_bytes)
@@ -123,10 +128,10 @@ def test_memory_follows_the_task_and_neither_the_records_nor_the_links(tmp_path)
 
 def test_ranges_change_no_entity_and_no_rate(tmp_path, monkeypatch):
     study, _ = generated(tmp_path, records=3000, seed=2)
-    monkeypatch.setattr("pipeline.resolve.deal._SAMPLE", 1000)
+    monkeypatch.setattr("linkcount.pipeline.entities.partition._SAMPLE", 1000)
     whole = Run(study, tmp_path / "whole").until("resolve")
-    monkeypatch.setattr("pipeline.resolve.ranges._MOST_RECORDS", 1)
-    monkeypatch.setattr("pipeline.shuffle._NOT_WORTH_SPLITTING", 0)
+    monkeypatch.setattr("linkcount.pipeline.entities.ranges._MOST_RECORDS", 1)
+    monkeypatch.setattr("linkcount.pipeline.core.shuffle._NOT_WORTH_SPLITTING", 0)
     cut = Run(study, tmp_path / "cut", {"workers": 3}).until("resolve")
     assert cut.entities() == whole.entities()
     for rate in ("false_match_rate", "missed_match_rate"):

@@ -6,16 +6,16 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pipeline.block.rules import offered
-from pipeline.compare import outcomes as o
-from pipeline.compare.counts import Counts
-from pipeline.fit import em
-from pipeline.fit.describe import level_shares
-from pipeline.fit.lean import learn_lean
-from pipeline.fit.model import MATCH, NON_MATCH, Model
-from pipeline.fit.sight import Visible
-from pipeline.fit.starts import first_model
-from pipeline.fit.sums import Sums
+from linkcount.pipeline.comparison import outcomes as o
+from linkcount.pipeline.comparison.counts import Counts
+from linkcount.pipeline.comparison.rules import offered
+from linkcount.pipeline.model import em
+from linkcount.pipeline.model.describe import level_shares
+from linkcount.pipeline.model.e_step import Truncation
+from linkcount.pipeline.model.initial import first_model
+from linkcount.pipeline.model.mixing import learn_mixing
+from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model
+from linkcount.pipeline.model.statistics import Statistics
 from tests.linkage.rig import Run, generated, plain_scheme
 
 SCHEME = plain_scheme(["given_name", "family_name", "date", "code", "category"], [40_000])
@@ -46,7 +46,7 @@ def table():
 
 
 def fitted(counts, rules):
-    return em.fit(first_model(SCHEME), counts, Visible(rules, rules), seed=0, rounds=120, restructure_at=(1, 6))
+    return em.fit(first_model(SCHEME), counts, Truncation(rules, rules), seed=0, rounds=120, restructure_at=(1, 6))
 
 
 @pytest.mark.parametrize("rules", [[()], [((0, ""), (1, "")), ((2, ""),)]], ids=["all pairs", "two rules"])
@@ -72,10 +72,10 @@ def test_fields_that_go_blank_together_tell_of_carelessness_only_once():
     mass = np.zeros((len(blanks), len(model.structure.classes)))
     mass[:, -2:] = 1e5 * np.column_stack([np.ones(len(odds)), odds]) / (1 + odds[:, None])
     for _ in range(12):
-        sums = Sums.of(model, patterns, mass, np.ones(len(mass)))
-        model = replace(model, pairs=sums.totals, lean=learn_lean(model, sums))
-    assert model.lean[1:5] == pytest.approx([1.5, 3, 2, 2], rel=0.01)
-    assert model.lean[-1] * mass[:, -1].sum() / mass[:, -2].sum() == pytest.approx(0.1, rel=0.01)
+        sums = Statistics.of(model, patterns, mass, np.ones(len(mass)))
+        model = replace(model, pairs=sums.totals, mixing=learn_mixing(model, sums))
+    assert model.mixing[1:5] == pytest.approx([1.5, 3, 2, 2], rel=0.01)
+    assert model.mixing[-1] * mass[:, -1].sum() / mass[:, -2].sum() == pytest.approx(0.1, rel=0.01)
 
 
 def test_the_levels_of_a_place_go_wrong_together_even_where_matches_are_few(tmp_path):
@@ -86,7 +86,7 @@ def test_the_levels_of_a_place_go_wrong_together_even_where_matches_are_few(tmp_
 
 
 def test_running_out_of_rounds_is_not_convergence(table):
-    assert not em.fit(first_model(SCHEME), table[0], Visible([()], [()]), 0, 3, (1,)).converged
+    assert not em.fit(first_model(SCHEME), table[0], Truncation([()], [()]), 0, 3, (1,)).converged
 
 
 def test_thinning_is_unbiased_and_keeps_the_common_patterns(table):

@@ -7,10 +7,10 @@ import unicodedata
 import numpy as np
 import pytest
 
-from flows.run import run as run_job
-from pipeline.errors import InputError
-from pipeline.fit.model import Model
-from pipeline.synthetic.draw import name_table
+from linkcount.api.run import run as run_job
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.model.mixture import Model
+from linkcount.pipeline.simulation.draw import name_table
 from tests.linkage.rig import PERSON, link, strangers, study_of
 
 ILKA, PEM = ("Ilka", "Dovrin", "1971-09-03"), ("Pem", "Sarrow", "1958-11-23")
@@ -36,7 +36,7 @@ def homes(count, seed=0):
 def assert_finite(run):
     json.dumps(run.summary, allow_nan=False)
     model = Model.read(run.stages["fit"])
-    assert all(np.isfinite(table).all() for table in (np.log(model.p), np.log(model.tilt), model.pairs))
+    assert all(np.isfinite(table).all() for table in (np.log(model.p), np.log(model.list_factor), model.pairs))
 
 
 TINY = {

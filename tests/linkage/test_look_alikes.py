@@ -6,10 +6,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.fit.classes import NAMESAKES
-from pipeline.resolve.loneliness import learn_loneliness
-from pipeline.study import make_study
-from pipeline.synthetic import draw
+from linkcount.pipeline.core.study import make_study
+from linkcount.pipeline.entities.singletons import learn_propensity
+from linkcount.pipeline.model.classes import NAMESAKES
+from linkcount.pipeline.simulation import draw
 from tests.linkage.rig import PERSON, Run, generated, link, rewrite, strangers, study_of
 
 FEW = ["first_name", "last_name", "sex", "birth_date", "city"]
@@ -179,6 +179,6 @@ def test_loneliness_follows_the_traits_that_matter_and_no_others():
     age, noise = random.integers(1, 5, (2, 20_000)).astype(np.uint64)
     traits = np.array([np.full(len(age), 99, np.uint64), age, noise + np.uint64(10)])
     chance = np.array([0, 0.2, 0.6, 0.9, 0.9])[age]
-    learnt = learn_loneliness(traits, (random.random(len(age)) < chance).astype(float))
+    learnt = learn_propensity(traits, (random.random(len(age)) < chance).astype(float))
     assert learnt.of(traits) == pytest.approx(np.log(chance / chance.mean()), abs=0.08)
-    assert not learn_loneliness(traits, (random.random(len(age)) < 0.6).astype(float)).is_known
+    assert not learn_propensity(traits, (random.random(len(age)) < 0.6).astype(float)).is_known

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.block.blocks import Blocks, read_rows
-from pipeline.block.price import KeyCounter, Price, pairs_in
-from pipeline.compare import stage as compare
-from pipeline.compare.counts import Counts, patterns_from_arrow
-from pipeline.errors import InputError
+from linkcount.pipeline.blocking import compare as compare
+from linkcount.pipeline.blocking.blocks import Blocks, read_rows
+from linkcount.pipeline.blocking.price import KeyCounter, Price, pairs_in
+from linkcount.pipeline.comparison.compared import Compared
+from linkcount.pipeline.comparison.counts import Counts, patterns_from_arrow
+from linkcount.pipeline.core.errors import InputError
 from tests.linkage.rig import Packed, Run, generated, link, strangers, study_of
 
 KINDS = ["given_name", "family_name", "date", "code"]
@@ -108,7 +109,7 @@ def test_a_price_is_the_number_of_pairs(rows, packed, rule):
 
 def kept_pairs(run):
     folder = run.stages["compare"]
-    tables = [folder.read_table(f"pairs/{task}.arrow") for task in range(compare.Compared.read(folder).tasks)]
+    tables = [folder.read_table(f"pairs/{task}.arrow") for task in range(Compared.read(folder).tasks)]
     rows = (zip(t["a"].to_pylist(), t["b"].to_pylist(), patterns_from_arrow(t["pattern"]), strict=True) for t in tables)
     return sorted((min(a, b), max(a, b), bytes(pattern)) for part in rows for a, b, pattern in part)
 
@@ -117,13 +118,13 @@ def test_buckets_and_tiles_change_no_count_and_no_pair(tmp_path, monkeypatch):
     study, _ = generated(tmp_path, records=1500, seed=1)
     study.blocking.rules = [["last_name"], ["city", "sex"], ["birth_date:year"]]
     whole = Run(study, tmp_path / "whole").until("compare")
-    monkeypatch.setattr("pipeline.shuffle._NOT_WORTH_SPLITTING", 0)
+    monkeypatch.setattr("linkcount.pipeline.core.shuffle._NOT_WORTH_SPLITTING", 0)
     monkeypatch.setattr(compare, "_LEAST_PAIRS_PER_TASK", 1000)
     cut = Run(study, tmp_path / "cut", {"workers": 5}).until("compare")
-    assert compare.Compared.read(cut.stages["compare"]).tasks > 15
+    assert Compared.read(cut.stages["compare"]).tasks > 15
     assert cut.summary == whole.summary
     assert kept_pairs(cut) == kept_pairs(whole) != []
-    one, other = (tallied(compare.read_counts(run.stages["compare"], 0)) for run in (cut, whole))
+    one, other = (tallied(Compared.read(run.stages["compare"]).counts(0)) for run in (cut, whole))
     assert one == other
 
 
@@ -175,7 +176,7 @@ def test_skipped_blocks_reach_no_task_under_any_bucketing(tmp_path, monkeypatch)
     study, _ = generated(tmp_path, records=1500, seed=1)
     study.blocking.rules, study.blocking.max_block_pairs = [["last_name"], ["city", "sex"], ["birth_date:year"]], 20
     whole = Run(study, tmp_path / "whole").until("compare")
-    monkeypatch.setattr("pipeline.shuffle._NOT_WORTH_SPLITTING", 0)
+    monkeypatch.setattr("linkcount.pipeline.core.shuffle._NOT_WORTH_SPLITTING", 0)
     cut = Run(study, tmp_path / "cut", {"workers": 5}).until("compare")
     assert all(rule["skipped_pairs"] for rule in cut.summary["blocking"]["rules"])
     assert (cut.summary, cut.warnings, kept_pairs(cut)) == (whole.summary, whole.warnings, kept_pairs(whole))

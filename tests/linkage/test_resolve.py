@@ -8,9 +8,9 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pipeline.resolve.bucket import Bucket
-from pipeline.resolve.prior import pair_odds
-from pipeline.resolve.resolver import DRAWS
+from linkcount.pipeline.entities.bucket import Bucket
+from linkcount.pipeline.entities.prior import pair_odds
+from linkcount.pipeline.entities.resolver import DRAWS
 from tests.linkage.rig import PERSON, Run, generated, strangers, study_of
 
 ILKA = ("Ilka", "Dovrin", "1971-09-03", "55501239")
@@ -25,9 +25,9 @@ def matchings(links):
     return matchings(rest) + [[link, *others] for others in matchings(free)]
 
 
-def without_weak_links(bucket, judge):
+def without_weak_links(bucket, scorer):
     """They chain most records into one component, which is too large to enumerate."""
-    strong = bucket.links["weight"].to_numpy() + pair_odds(judge.prior)[0, 1] > -2
+    strong = bucket.links["weight"].to_numpy() + pair_odds(scorer.prior)[0, 1] > -2
     size = len(bucket.uid)
     _, component = connected_components(coo_array((np.ones(strong.sum()), tuple(bucket.ends[:, strong])), (size, size)))
     name = np.full(size, bucket.uid.max())
@@ -42,10 +42,10 @@ def exact_and_sampled(study, out, monkeypatch):
     calls, group = [], Bucket.group
     monkeypatch.setattr(Bucket, "group", lambda *arguments: calls.append(arguments) or group(*arguments))
     Run(study, out).until("resolve")
-    bucket, judge, *_ = calls[-1]
-    bucket = without_weak_links(bucket, judge)
-    sampled = group(bucket, judge, lambda rows, which: np.zeros(len(which)), -np.inf, 1, 10_000, 0).probability
-    log_odds = bucket.links["weight"].to_numpy() + pair_odds(judge.prior)[0, 1]
+    bucket, scorer, *_ = calls[-1]
+    bucket = without_weak_links(bucket, scorer)
+    sampled = group(bucket, scorer, lambda rows, which: np.zeros(len(which)), -np.inf, 1, 10_000, 0).probability
+    log_odds = bucket.links["weight"].to_numpy() + pair_odds(scorer.prior)[0, 1]
     by_component, found = defaultdict(list), []
     for number, (a, b) in enumerate(bucket.ends.T.tolist()):
         by_component[bucket.leader[a]].append((number, a, b))

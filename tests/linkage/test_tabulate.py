@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.invisible import INVISIBLE
-from pipeline.resolve.errors import Resolved
-from pipeline.tabulate.correct import correct
-from pipeline.tabulate.make_ups import BITS, MakeUps
+from linkcount.pipeline.entities.invisible import INVISIBLE
+from linkcount.pipeline.entities.rates import Resolved
+from linkcount.pipeline.population.capture_counts import BITS, CaptureCounts
+from linkcount.pipeline.population.correction import correct
 from tests.linkage.rig import PERSON, Run, generated, plain_scheme, strangers, study_of
 
 DRAWS = 8
@@ -28,10 +28,12 @@ def restored(seen, unseen, matches):
         false_pairs=0,
         missed_pairs=0,
     )
-    make_up = {lists: sum(1 << BITS * source for source in lists) for lists in seen}
+    vector = {lists: sum(1 << BITS * source for source in lists) for lists in seen}
     counts = np.outer(list(seen.values()), np.ones(1 + DRAWS))
-    table = correct(MakeUps([()], np.zeros(len(seen), int), np.array([*make_up.values()]), counts), resolved, scheme, 0)
-    return {lists: table.counts[table.make_up == code][0] for lists, code in make_up.items()}
+    table = correct(
+        CaptureCounts([()], np.zeros(len(seen), int), np.array([*vector.values()]), counts), resolved, scheme, 0
+    )
+    return {lists: table.counts[table.vector == code][0] for lists, code in vector.items()}
 
 
 def test_two_lists_split_at_a_known_rate_are_restored():

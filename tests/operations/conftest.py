@@ -17,8 +17,8 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 
-from flows.run import run
-from pipeline.synthetic.lists import write_lists
+from linkcount.api.run import run
+from linkcount.pipeline.simulation.lists import write_lists
 
 ROOT = Path(__file__).resolve().parents[2]
 S3_KEYS = {

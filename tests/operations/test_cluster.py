@@ -9,10 +9,10 @@ from functools import partial
 import psutil
 import pytest
 
-from flows.run import run
-from pipeline.errors import InputError, LinkcountError, PassingFault
-from pipeline.runner.cluster import open_cluster
-from pipeline.runner.stages import STAGES
+from linkcount.api.run import run
+from linkcount.pipeline.core.errors import InputError, LinkcountError, PassingFault
+from linkcount.pipeline.runner.cluster import open_cluster
+from linkcount.pipeline.runner.stages import STAGES
 
 pytestmark = pytest.mark.slow
 
@@ -62,8 +62,9 @@ def test_paths_that_workers_cannot_see_fail_at_the_start(own_study, scheduler, t
 
 
 def test_a_worker_with_other_code_fails_at_the_start(study, scheduler, tmp_path, tools):
-    shutil.copytree(tools.root / "pipeline", tmp_path / "other/pipeline", ignore=shutil.ignore_patterns("__pycache__"))
-    with open(tmp_path / "other/pipeline/work.py", "a") as file:
+    for folder, package in (("flows", "linkcount"), ("pipeline", "linkcount/pipeline")):
+        shutil.copytree(tools.root / folder, tmp_path / "other" / package, ignore=shutil.ignore_patterns("__pycache__"))
+    with open(tmp_path / "other/linkcount/pipeline/core/work.py", "a") as file:
         file.write("# another version\n")
     with (
         workers(tools, scheduler, tmp_path, 1, {"PYTHONPATH": str(tmp_path / "other")}),

@@ -12,12 +12,12 @@ import httpx
 import numpy as np
 import pytest
 
-from flows.run import run
-from flows.server.launch import launched
-from flows.server.main import ROUTES_OF_A_RUN
-from pipeline.errors import InputError, LinkcountError
-from pipeline.runner.stages import STAGES
-from pipeline.storage import Folder
+from linkcount.api.run import run
+from linkcount.pipeline.core.errors import InputError, LinkcountError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.runner.stages import STAGES
+from linkcount.server.launch import launched
+from linkcount.server.main import ROUTES_OF_A_RUN
 
 MARKER = "Zyxwmarker"
 ARTIFACTS = {

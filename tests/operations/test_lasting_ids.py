@@ -2,8 +2,8 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from flows.run import run
-from pipeline.synthetic.lists import write_lists
+from linkcount.api.run import run
+from linkcount.pipeline.simulation.lists import write_lists
 
 
 def members(entities):

@@ -6,12 +6,12 @@ from importlib import import_module
 
 import pytest
 
-from flows.run import run
-from pipeline.errors import BusyError, InputError, LinkcountError, PassingFault
-from pipeline.folders.run_folder import OUTPUTS, claimed, stage_folders
-from pipeline.runner.cluster import Cluster
-from pipeline.runner.stages import STAGES
-from pipeline.storage import Folder
+from linkcount.api.run import run
+from linkcount.pipeline.core.errors import BusyError, InputError, LinkcountError, PassingFault
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.run_folder import OUTPUTS, claimed, stage_folders
+from linkcount.pipeline.runner.cluster import Cluster
+from linkcount.pipeline.runner.stages import STAGES
 
 ALL = list(STAGES)
 

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from flows.serve import serve
-from pipeline.errors import InputError
-from pipeline.runner.stages import STAGES
+from linkcount.api.serve import serve
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.runner.stages import STAGES
 
 NEVER = "0 0 29 2 *"
 

@@ -13,8 +13,8 @@ import fsspec
 import httpx
 import pytest
 
-from pipeline.folders.series import Series
-from pipeline.storage import Folder
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.series import Series
 
 pytestmark = pytest.mark.slow
 

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline import shuffle
-from pipeline.errors import BusyError, LinkcountError
-from pipeline.folders import lock
-from pipeline.folders.series import Series
-from pipeline.storage import Folder
+from linkcount.pipeline.core import shuffle
+from linkcount.pipeline.core.errors import BusyError, LinkcountError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders import lock
+from linkcount.pipeline.folders.series import Series
 
 
 @pytest.fixture(params=["disk", pytest.param("s3", marks=pytest.mark.slow)])

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from flows.run import run
-from pipeline.study import make_study
+from linkcount.api.run import run
+from linkcount.pipeline.core.study import make_study
 
 HOSTILE = [
     '<img src=x onerror="document.title=1">',

@@ -12,17 +12,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from flows.cli.main import app
-from flows.export import export
-from flows.result import Result
-from flows.run import run
-from pipeline.errors import InputError
-from pipeline.export import merge, records, writers
-from pipeline.export.ballot import Ballot
-from pipeline.export.spelling import iso_dates
-from pipeline.prepare import originals
-from pipeline.storage import Folder
-from pipeline.study import make_study
+from linkcount.api.export import export
+from linkcount.api.result import Result
+from linkcount.api.run import run
+from linkcount.cli.main import app
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import make_study
+from linkcount.pipeline.records import originals
+from linkcount.pipeline.results.export import merge, records, writers
+from linkcount.pipeline.results.export.majority_vote import MajorityVote
+from linkcount.pipeline.results.export.spelling import iso_dates
 
 RISKY = ["=1+1", "@SUM(A1)", "+cmd|' /C calc'!A0", "-2+3", "\t=1", "<r><t>x</t></r>", "{=1}", "https://example.org"]
 HARMLESS = ["-12.5", "007", 'two\nlines, "quoted"', "李小龍"]
@@ -194,7 +194,7 @@ def test_partial_dates():
 @given(st.lists(st.lists(st.sampled_from(["a", "b", "c", None]), min_size=1, max_size=6), min_size=1, max_size=6))
 def test_the_ballot_agrees_with_counting_by_hand(entities):
     values = pa.array([value for entity in entities for value in entity], pa.string())
-    winners, differ = Ballot(np.repeat(np.arange(len(entities)), list(map(len, entities)))).winners(values)
+    winners, differ = MajorityVote(np.repeat(np.arange(len(entities)), list(map(len, entities)))).winners(values)
     votes = [[value for value in entity if value] for entity in entities]
     assert values.take(winners).to_pylist() == [max(cast, key=cast.count, default=None) for cast in votes]
     assert differ.tolist() == [len(set(cast)) > 1 for cast in votes]

@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from flows.export import export
-from flows.result import Result
-from flows.run import run
-from pipeline.report import wording
-from pipeline.study import load_study
+from linkcount.api.export import export
+from linkcount.api.result import Result
+from linkcount.api.run import run
+from linkcount.pipeline.core.study import load_study
+from linkcount.pipeline.results.report import wording
 
 SHAPES = ["usual", "one list", "no links", "weak", "hostile"]
 LARGE = [pytest.param(shape, marks=pytest.mark.slow) for shape in ("20 lists", "1,000 strata")]

@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from flows.result import Result
-from flows.run import run
-from pipeline.errors import InputError
+from linkcount.api.result import Result
+from linkcount.api.run import run
+from linkcount.pipeline.core.errors import InputError
 
 
 def test_the_frames_add_up_to_the_summary(runs):

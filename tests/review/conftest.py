@@ -6,9 +6,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from flows.run import run
-from pipeline.study import load_study
-from pipeline.synthetic.lists import write_lists
+from linkcount.api.run import run
+from linkcount.pipeline.core.study import load_study
+from linkcount.pipeline.simulation.lists import write_lists
 
 HOME = ["12", "Quarry Lane", "Norbury", "40417"]
 ELSEWHERE = ["903", "Heron Walk", "Port Ansel", "77120"]

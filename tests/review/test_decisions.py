@@ -6,12 +6,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.folders.run_folder import read_summary
-from pipeline.resolve import stage as resolve
-from pipeline.review.decisions import COLUMNS, read_decisions
-from pipeline.review.explain import explain
-from pipeline.storage import Folder
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.decisions.pairs import COLUMNS, read_decisions
+from linkcount.pipeline.folders.run_folder import read_summary
+from linkcount.pipeline.results.review.explain import explain
+from linkcount.pipeline.stages import resolve as resolve
 
 
 def test_twins_part_and_a_woman_under_two_surnames_is_joined(town, out):
@@ -43,7 +43,7 @@ def test_twins_part_and_a_woman_under_two_surnames_is_joined(town, out):
 )
 def test_any_consistent_decisions_hold(town, out, monkeypatch, largest, linkage):
     """The decisions follow a made-up truth that splits people and joins strangers, against all the evidence."""
-    monkeypatch.setattr(resolve, "deal_links", partial(resolve.deal_links, largest=largest))
+    monkeypatch.setattr(resolve, "deal_links", partial(resolve.partition_links, largest=largest))
     dice, people = random.Random(largest), defaultdict(list)
     for record, person in town.truth().items():
         people[person].append(record)

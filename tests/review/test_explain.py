@@ -6,12 +6,12 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli.main import app
-from pipeline.errors import InputError
-from pipeline.fit.model import Model
-from pipeline.folders.run_folder import stage_folders
-from pipeline.review.explain import chain_rule, explain
-from pipeline.storage import Folder
+from linkcount.cli.main import app
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.run_folder import stage_folders
+from linkcount.pipeline.model.mixture import Model
+from linkcount.pipeline.results.review.explain import chain_rule, explain
 
 
 @pytest.mark.parametrize("linkage", [{}, {"fit": "blocked", "interactions": [["postcode", "city", "street"]]}])
@@ -33,7 +33,7 @@ def test_fields_add_up_to_the_published_weight(town, out, linkage):
 
 def test_each_term_is_a_probability_given_the_earlier_fields(undecided):
     model = Model.read(stage_folders(Folder.at(undecided))["fit"])
-    model, scheme = replace(model, tilt=np.ones_like(model.tilt)), model.structure.scheme
+    model, scheme = replace(model, list_factor=np.ones_like(model.list_factor)), model.structure.scheme
     pattern = np.zeros((1, scheme.width), np.uint8)
     pattern[0, : 1 + len(scheme.fields)] = [1, *(len(c.levels) - 1 for c in scheme.comparisons)]
     for side, f in np.ndindex(2, len(scheme.fields)):

@@ -7,14 +7,14 @@ import stat
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli.main import app
-from pipeline.errors import InputError
-from pipeline.folders.series import Series
-from pipeline.prepare.text_table import read_text_table
-from pipeline.review.decisions import Decision, read_decisions
-from pipeline.review.ledger import Ledger, with_decisions
-from pipeline.review.session import Review
-from pipeline.storage import Folder
+from linkcount.cli.main import app
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.decisions.ledger import Ledger, with_decisions
+from linkcount.pipeline.decisions.pairs import Decision, read_decisions
+from linkcount.pipeline.folders.series import Series
+from linkcount.pipeline.records.text_table import read_text_table
+from linkcount.pipeline.results.review.session import Review
 
 ILKA, ONE, OTHER = ("census", "=ilka"), ("tax", "1E5"), ("tax", "0012")
 TWINS = ("census", "007"), ("health", "twin")

@@ -3,9 +3,9 @@ import re
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli.main import app
-from flows.demo import demo
-from pipeline.errors import InputError
+from linkcount.api.demo import demo
+from linkcount.cli.main import app
+from linkcount.pipeline.core.errors import InputError
 
 
 @pytest.mark.slow

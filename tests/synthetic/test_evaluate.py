@@ -7,9 +7,9 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from typer.testing import CliRunner
 
-from flows.cli.main import app
-from pipeline.errors import InputError
-from pipeline.evaluate.scores import evaluate, score
+from linkcount.cli.main import app
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.results.evaluate.scores import evaluate, score
 
 HEADER = "source,rec_id,entity\n"
 

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.errors import InputError
-from pipeline.study import load_study
-from pipeline.synthetic.lists import KINDS, catch, write_lists
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.study import load_study
+from linkcount.pipeline.simulation.lists import KINDS, catch, write_lists
 
 
 def records(folder):

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from flows.run import run
-from flows.winkler import VARIANTS, reproduce
-from pipeline.errors import InputError
-from pipeline.evaluate.scores import evaluate
-from pipeline.study import make_study
-from pipeline.synthetic import draw
-from pipeline.winkler.census import SETS, write_census
+from linkcount.api.run import run
+from linkcount.api.winkler import VARIANTS, reproduce
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.study import make_study
+from linkcount.pipeline.results.evaluate.scores import evaluate
+from linkcount.pipeline.simulation import draw
+from linkcount.pipeline.simulation.census import SETS, write_census
 
 HIS = {"levels": "winkler", "fit": "blocked"}
 

@@ -5,14 +5,21 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pipeline.compare.counts import Counts
-from pipeline.compare.levels import as_winkler
-from pipeline.compare.scheme import Scheme
-from pipeline.errors import InputError
-from pipeline.fit.labels import Labels
-from pipeline.fit.model import MATCH, NON_MATCH
-from pipeline.study import make_study
-from pipeline.winkler.fit import Choices, among_all_pairs, first_model, fit_counts, interacting, pseudo_truth
+from linkcount.pipeline.comparison.counts import Counts
+from linkcount.pipeline.comparison.levels import as_winkler
+from linkcount.pipeline.comparison.scheme import Scheme
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.study import make_study
+from linkcount.pipeline.model.labels import Labels
+from linkcount.pipeline.model.mixture import MATCH, NON_MATCH
+from linkcount.pipeline.model.winkler import (
+    Choices,
+    among_all_pairs,
+    first_model,
+    fit_counts,
+    interacting,
+    pseudo_truth,
+)
 
 FIELDS = {
     "given": "given_name",
@@ -92,7 +99,7 @@ def test_interactions_become_parents():
 
 @pytest.mark.parametrize(("weight", "delta"), [(0, 1e-6), (0.2, 1e-3), (0.99, 1e-5), (1, 1e-6)])
 def test_the_fit_is_a_fixed_point_of_equation_6(weight, delta, monkeypatch):
-    monkeypatch.setattr("pipeline.winkler.fit._SETTLED", 0)
+    monkeypatch.setattr("linkcount.pipeline.model.winkler._SETTLED", 0)
     chosen = np.random.default_rng(0).choice(len(PATTERNS), 600, p=JOINT.sum(axis=1) / JOINT.sum())
     is_match = JOINT[chosen, 2] > 0.05 * JOINT[chosen].sum(axis=1)
     labels = Labels(PATTERNS[chosen], is_match, np.ones(600))

@@ -1,0 +1,1 @@
+"""The Python function behind each command. `linkcount` offers them at its top level."""

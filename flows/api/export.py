@@ -1,0 +1,98 @@
+"""`linkcount export`, as a Python function."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import pyarrow as pa
+
+from linkcount.options import Place
+from linkcount.pipeline.core.errors import InputError, only_safe_errors
+from linkcount.pipeline.core.progress import say
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.run_folder import read_summary
+from linkcount.pipeline.results.export import writers
+from linkcount.pipeline.results.export.examples import examples
+from linkcount.pipeline.results.export.merge import Merger
+from linkcount.pipeline.results.export.records import Records, open_records
+from linkcount.pipeline.results.report.page import with_records
+from linkcount.startup import spare_pandas
+
+WORKBOOK = "export.xlsx"
+PAGE = "report-with-records.html"
+LONGEST_FILE_NAME = 60
+LONGEST_SHEET_NAME = 31
+
+
+@only_safe_errors()
+def export(
+    run: Place,
+    out: Place | None = None,
+    *,
+    file_format: Literal["csv", "xlsx", "html"] = "csv",
+    overwrite: bool = False,
+    scratch: Place | None = None,
+) -> list[str]:
+    """Write one merged row for each entity, and each list's rows with their entity ids. Returns the files' paths.
+
+    The format "html" writes instead a copy of the report that shows doubtful pairs and some entities.
+    `out` is a folder, by default `export` in the run's. The lists must be where they were, and unchanged.
+    """
+    spare_pandas()
+    folder = Folder.at(run)
+    target = Folder.at(out) if out else folder / "export"
+    summary = read_summary(folder)
+    names = ["entities", *(f"records-{name}" for name in summary["records"])]
+    names = writers.safe_names(names, LONGEST_SHEET_NAME if file_format == "xlsx" else LONGEST_FILE_NAME)
+    formats = {"csv": [f"{name}.csv" for name in names], "xlsx": [WORKBOOK], "html": [PAGE]}
+    if not (files := formats.get(file_format)):
+        raise InputError(f"There is no format {file_format!r}. Choose csv, xlsx or html.")
+    if file_format == "xlsx":
+        writers.refuse_many_rows(summary["records"], summary["entities"])
+    _refuse_to_replace(target, [] if overwrite else files)
+
+    with open_records(folder, Folder.at(scratch) if scratch else None) as records:
+        ready = records.scratch / "ready"
+        if file_format == "html":
+            with (records.stages["report"] / "publish").open("report.html") as file:
+                page = file.read().decode()
+            shown = examples(folder, records, summary["entities"])
+            ready.write_text(PAGE, with_records(page, list(records.prepared.fields), *shown))
+        elif file_format == "xlsx":
+            _refuse_past_excel(records)
+            with writers.open_workbook(ready, WORKBOOK, names, records.scratch) as workbook:
+                for name, tables in _streams(records, list(summary["records"]), names):
+                    writers.write_sheet(workbook, name, tables)
+        else:
+            for name, tables in _streams(records, list(summary["records"]), files):
+                writers.write_csv(ready, name, tables)
+        for name in files:  # only now, so that a failure leaves an earlier export whole
+            target.copy_from(ready, name)
+    return [f"{target.url}/{name}" for name in files]
+
+
+def _streams(records: Records, lists: list[str], names: list[str]) -> list[tuple[str, Iterator[pa.Table]]]:
+    """The merged rows have the first name but come last, since they need every list to have been read."""
+    merger = Merger(records)
+
+    def rows_of(source: str) -> Iterator[pa.Table]:
+        for block in records.blocks(source):
+            merger.add(block)
+            yield block.with_ids()
+        say(f"export: list {source!r} done")
+
+    return [*zip(names[1:], map(rows_of, lists), strict=True), (names[0], merger.tables())]
+
+
+def _refuse_past_excel(records: Records) -> None:
+    """Reading the lists once more takes a small part of the time that writing a workbook does."""
+    writers.refuse_many_columns(Merger(records).width(next(records.blocks(name)) for name in records.prepared.records))
+    for name in records.prepared.records:
+        writers.refuse_long_cells((block.given for block in records.blocks(name)), name)
+
+
+def _refuse_to_replace(target: Folder, files: list[str]) -> None:
+    store, path = target.locate()
+    if store.isfile(path):
+        raise InputError(f"--out {target.url} is a file. Name a folder.")
+    if taken := next(filter(target.exists, files), None):
+        raise InputError(f"{target.url}/{taken} exists. Choose another --out, or replace it with --overwrite.")

@@ -1,1 +1,0 @@
-"""Choose and price the rules that say which pairs are compared."""

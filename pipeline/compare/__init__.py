@@ -1,1 +1,0 @@
-"""Turn pairs of records into agreement patterns, and count the patterns."""

@@ -1,0 +1,170 @@
+"""The study: which lists to link, on which fields, and how to count."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self, get_args
+
+import fsspec
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.settings import Blocking, Linkage, Population, Section
+
+Kind = Literal["given_name", "family_name", "name", "date", "number", "category", "identifier", "code", "text"]
+CODE_KINDS: tuple[Kind, ...] = ("identifier", "code")
+DateOrder = Literal["day-first", "month-first", "year-first"]
+DecimalMark = Literal[".", ","]
+ValuePart = Literal["year", "month", "day", "initial", "first_word", "last_word", "given_name", "family_name"]
+
+MAX_LISTS = 20
+MAX_FIELDS = 100
+MAX_COLUMNS = 2_000
+MAX_LABELS = 10_000  # of one stratum column
+MAX_FIELD_LENGTH = 2_000  # characters in a compared value or an id
+
+
+class Derived(Section):
+    """A field made from other columns: a date from its parts, a birth year, or a part of one column."""
+
+    year: str | None = None
+    month: str | None = None
+    day: str | None = None
+    date: str | None = None
+    age: str | None = None
+    column: str | None = None
+    part: ValuePart | None = None
+
+    @model_validator(mode="after")
+    def _is_one_form(self) -> Self:
+        keys = set(self.model_dump(exclude_none=True))
+        if keys not in ({"date", "age"}, {"column", "part"}) and not (keys and keys <= {"year", "month", "day"}):
+            raise ValueError("give year, month and day; or date and age; or column and part")
+        return self
+
+
+Recipe = str | list[str] | Derived
+
+
+def columns_of(recipe: Recipe) -> list[str]:
+    if isinstance(recipe, Derived):
+        return list(recipe.model_dump(exclude_none=True, exclude={"part"}).values())
+    return [recipe] if isinstance(recipe, str) else recipe
+
+
+class Source(Section):
+    path: str
+    id: str | None = None
+    duplicates: bool = True
+    columns: dict[str, Recipe] = Field(default={})  # an empty list: this list lacks the field
+    recode: dict[str, dict[str, str]] = Field(default={})  # by field: this list's label = the label to compare
+    missing: list[str] = Field(default=[])  # further words for "unknown"
+    # How the file was saved. Each is worked out from the file when it is not given.
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = Field(default=None, min_length=1, max_length=1, pattern=r"[\x01-\x7f]")
+    header_row: int | None = Field(default=None, ge=0)  # counted from 1; 0 says that there is no header
+    dates: DateOrder | None = None
+    decimal: DecimalMark | None = None
+
+
+class Study(Section):
+    lists: dict[str, Source] = Field(min_length=1)
+    fields: dict[str, Kind] = Field(min_length=1)
+    blocking: Blocking = Field(default_factory=Blocking.model_construct)
+    linkage: Linkage = Field(default_factory=Linkage.model_construct)
+    population: Population = Field(default_factory=Population.model_construct)
+    notes: list[str] = Field(
+        default=[], exclude=True
+    )  # what was decided, where the study was worked out from bare files
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for what, count, limit in (("lists", len(self.lists), MAX_LISTS), ("fields", len(self.fields), MAX_FIELDS)):
+            if count > limit:
+                raise ValueError(f"there are {count} {what}, and the limit is {limit}")
+        for name in self.fields:
+            if ":" in name or not name:
+                raise ValueError(f"fields: {name!r} is empty or holds a colon; rename it, and map it with `columns`")
+        known = [*self.fields, *self.population.by]
+        for name, source in self.lists.items():
+            if not name or name in ("count", *self.population.by):
+                raise ValueError(f"a list cannot be called {name!r}, as table.csv needs that heading; rename the list")
+            for key in ("columns", "recode"):
+                for field in getattr(source, key):
+                    if field not in known:
+                        raise ValueError(f"lists.{name}.{key}: {field!r} is not a field.{suggestion(field, known)}")
+        return self
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return a sentence, with a space before it, that offers the nearest known word or else lists them."""
+    by_lower_case = {name.lower(): name for name in known}
+    if nearest := difflib.get_close_matches(word.lower(), by_lower_case, n=1):
+        return f" Did you mean {by_lower_case[nearest[0]]!r}?"
+    return f" Choose from: {', '.join(by_lower_case.values())}."
+
+
+def absolute(path: str | os.PathLike[str], base: str = "") -> str:
+    """Return a URL as it is, and any other path joined to the folder or URL `base`."""
+    path = os.path.expanduser(path)
+    if "://" in path:
+        return path
+    joined = os.path.join(base, path)
+    return joined if "://" in joined else os.path.abspath(joined)
+
+
+def load_study(path: str | os.PathLike[str]) -> Study:
+    url = absolute(path)
+    try:
+        with fsspec.open(url, "rb", expand=False) as file:
+            content = tomllib.loads(file.read().decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read the study {url}: {error.strerror or type(error).__name__}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"the study {url} is not UTF-8 text, as TOML requires; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"the study {url} is not valid TOML: {error}") from None
+    return make_study(content, os.path.dirname(url), url)
+
+
+def make_study(content: Mapping[str, Any], base: str = "", origin: str = "the study") -> Study:
+    """Check a study given as plain dictionaries, and make its paths absolute."""
+    try:
+        study = Study.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{origin}: {_explain(error)}") from None
+    for source in study.lists.values():
+        source.path = absolute(source.path, base)
+    if study.linkage.decisions:
+        study.linkage.decisions = absolute(study.linkage.decisions, base)
+    return study
+
+
+def _explain(error: ValidationError) -> str:
+    # A misspelt key also shows as a missing one, and a union fails once for each member: take the most telling.
+    fault = max(error.errors(), key=lambda one: (one["type"] == "extra_forbidden", one["type"] != "string_type"))
+    faults = [one for one in error.errors() if "Derived" in str(one["loc"]) and one["type"] != "model_type"]
+    fault = faults[0] if faults else fault
+    steps = [str(step) for step in fault["loc"] if not str(step).startswith(("function-", "list[", "Derived"))]
+    where = ".".join(steps)
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {where}.{suggestion(steps[-1], _keys_at(Study, steps[:-1]))}"
+    if fault["type"] == "missing":
+        return f"{where} is required"
+    if fault["type"] == "literal_error":
+        choices = [word.strip("'") for word in fault["ctx"]["expected"].replace(" or ", ", ").split(", ")]
+        return f"{where} cannot be {fault['input']!r}.{suggestion(str(fault['input']), choices)}"
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"{where}: {message}" if where else message
+
+
+def _keys_at(annotation: Any, steps: list[str]) -> list[str]:
+    """Return the keys that the section at the end of `steps` allows."""
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return [key for inner in get_args(annotation) for key in _keys_at(inner, steps)]
+    for position, step in enumerate(steps):
+        if step in annotation.model_fields:
+            return _keys_at(annotation.model_fields[step].annotation, steps[position + 1 :])
+    return list(annotation.model_fields)

@@ -1,0 +1,27 @@
+"""Which code is running. Saved stages and remote workers are checked against it."""
+
+import hashlib
+import platform
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+LIBRARIES = ("dask", "distributed", "numba", "numpy", "pyarrow", "scipy")
+
+
+@cache
+def code_version() -> str:
+    """A hash of the stages' source and data files."""
+    root = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for path in sorted(root.rglob("*")):
+        if "__pycache__" not in path.parts and path.is_file():
+            digest.update(path.relative_to(root).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def versions() -> dict[str, str]:
+    python = ".".join(platform.python_version_tuple()[:2])
+    return {"linkcount": f"{version('linkcount')}+{code_version()}", "python": python} | {
+        name: version(name) for name in LIBRARIES
+    }

@@ -1,0 +1,1 @@
+"""People's decisions on pairs of records, and the file that keeps them."""

@@ -1,0 +1,1 @@
+"""Group the records into entities, and estimate how wrong the grouping is."""

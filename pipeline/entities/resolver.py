@@ -1,0 +1,76 @@
+"""What the tasks that work on one bucket know, and the task that resolves it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from linkcount.pipeline.comparison.outcomes import EQUAL
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.entities.bucket import Bucket
+from linkcount.pipeline.entities.evidence_kernel import Prior, Scorer
+from linkcount.pipeline.entities.outputs import entities_table, links_table, write_parquet
+from linkcount.pipeline.entities.rates import Tally, tally
+from linkcount.pipeline.entities.singletons import SingletonPropensity, traits_of
+from linkcount.pipeline.model.describe import level_shares
+from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model
+from linkcount.pipeline.model.regions import Regions
+
+DRAWS = 16
+
+
+@dataclass(frozen=True)
+class Resolver:
+    folder: Folder
+    scratch: Folder
+    parts: int
+    link_senders: int
+    model: Model
+    regions: Regions
+    prior: Prior
+    sweeps: int
+    seed: int
+    threshold: float = 0.5
+    propensity: SingletonPropensity = field(default_factory=SingletonPropensity)
+
+    def scorer(self) -> Scorer:
+        scheme = self.model.structure.scheme
+        strength, rarity = np.zeros(
+            (2, len(scheme.fields), max(len(comparison.levels) for comparison in scheme.comparisons))
+        )
+        shares = zip(
+            scheme.comparisons, level_shares(self.model, MATCH), level_shares(self.model, NON_MATCH), strict=True
+        )
+        for f, (comparison, m, u) in enumerate(shares):
+            by_grade = np.bincount(comparison.grades, m) + 1e-9
+            strength[f, 1 : len(m)] = m[1:] / u[1:]
+            rarity[f, : len(m)] = np.log(by_grade.max() / by_grade[comparison.grades]) * (comparison.grades != EQUAL)
+        return Scorer(scheme.plan, self.model.weights, self.prior, strength, rarity, self.threshold)
+
+    def propensity_of(self, rows: pa.Array, which: np.ndarray) -> np.ndarray:
+        if not self.propensity.is_known:
+            return np.zeros(len(which))
+        return self.propensity.of(traits_of(rows, which, self.model.structure.scheme))
+
+    def receive(self, number: int) -> Bucket:
+        return Bucket.receive(self.scratch, self.parts, self.link_senders, number)
+
+    def resolve(self, number: int) -> Tally:
+        bucket = self.receive(number)
+        scheme = self.model.structure.scheme
+        link_above = self.regions.link if self.regions.is_asked else -np.inf
+        grouping = bucket.group(self.scorer(), self.propensity_of, link_above, DRAWS, self.sweeps, self.seed)
+        write_parquet(
+            self.folder, f"publish/entities.parquet/part-{number}.parquet", entities_table(bucket, grouping, scheme)
+        )
+        write_parquet(
+            self.folder,
+            f"publish/links.parquet/part-{number}.parquet",
+            links_table(bucket, grouping, scheme, self.regions),
+        )
+        groups = bucket.records.drop_columns(["component", "row", "record_id"]).append_column(
+            "entity", pa.array(grouping.entity)
+        )
+        self.folder.write_table(f"groups/{number}.arrow", groups)
+        self.folder.write_arrays(f"groups/{number}.npz", {"doubtful": grouping.doubtful, "draws": grouping.draws})
+        return tally(grouping)

@@ -1,1 +1,0 @@
-"""Population size from a capture table."""

@@ -1,1 +1,0 @@
-"""Fit the Fellegi-Sunter model to the pattern counts."""

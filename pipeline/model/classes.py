@@ -1,0 +1,164 @@
+"""The classes of related strangers, and what each may never become.
+
+A better likelihood does not make a better match class, so the meaning of each class is fixed beforehand. Related
+strangers (a household, the dead of one event) may share anything but one *personal* field, on which they agree only by
+chance. Matches have no such field.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from linkcount.pipeline.comparison import outcomes as o
+from linkcount.pipeline.comparison.scheme import Comparison, Scheme
+from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Structure
+from linkcount.pipeline.model.shrinkage import cap
+
+TWINS = "twins"
+NAMESAKES = "common namesakes"
+_COMMON_NAME = 60  # records that hold it
+_COMMONEST = 0.15  # the share that have such a family name, at most
+_DEFINING = 0.7  # a class is defined by the fields that it is first taken to share this often
+_MOSTLY = 0.5
+_SELDOM = 0.25
+_LEAST_ALIKE = 0.7
+_LEAST_ALIKE_IF_RARE = 0.97  # times as often as strangers
+_MANY_HOMES = 0.03  # for each match; fewer that share an identifier are matches with two gross mistakes
+_OTHER_SEX = 0.8  # times as often as strangers, at least
+_LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
+_GIVEN_WORDS = 0.2  # of the words that strangers' whole names share
+_SAME_GIVEN_NAME = 0.01  # the least chance of one
+_MOST_FITTING = 1.5  # times the guess at how often relatives' whole names fit each other
+
+
+@dataclass(frozen=True)
+class Related:
+    name: str
+    shares: dict[str, float]  # by kind of field: how often they have the same true value
+    by_chance: list[int]  # the fields on which they agree only by chance
+    seldom: list[int | None] = field(default_factory=list)  # those on which most differ, or they would be twins
+    is_rare: bool = False  # close enough to a match to be mistaken for one
+
+
+def personal_field(scheme: Scheme) -> int:
+    """The field that best tells relatives apart."""
+    for kinds in (("given_name", "name"), ("date",)):
+        if (found := scheme.first_of(*kinds)) is not None:
+            return found
+    return int(np.argmin([comparison.chance for comparison in scheme.comparisons]))
+
+
+def related_classes(scheme: Scheme) -> list[Related]:
+    personal = personal_field(scheme)
+    family = scheme.first_of("family_name")
+    date = scheme.first_of("date")
+    number = scheme.first_of("number")
+    born = number if date is None else date
+    place = {"text": 0.9, "code": 0.9, "category": 0.4}
+    time = {"date": 0.9, "number": 0.7}
+    classes = [
+        Related("neighbours", {"text": 0.4, "code": 0.4, "category": 0.3}, [personal], [family, born]),
+        # Children are sometimes listed under a parent's number.
+        Related("household", {**place, "family_name": 0.8, "identifier": 0.01}, [personal], [born]),
+    ]
+    if born is not None and born != personal:
+        classes += [
+            Related("same event", {**place, **time, "category": 0.8, "number": 0.4}, [personal], [family]),
+            Related(TWINS, {**place, **time, "family_name": 0.9}, [personal], is_rare=True),
+        ]
+        if date is not None and number is not None:
+            shares = {**place, "date": 0.9, "family_name": 0.9}
+            classes.append(Related("family in one event", shares, [personal], [number], is_rare=True))
+    if family not in (None, personal) and scheme.comparisons[personal].kind == "given_name":
+        # Some common names go together, by custom or because they are really titles.
+        rest = [f for f, c in enumerate(scheme.comparisons) if c.kind not in ("given_name", "family_name", "category")]
+        classes.append(Related(NAMESAKES, {"given_name": 0.9, "family_name": 0.9}, rest))
+    if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
+        shares = {**place, **time, "given_name": 0.9, "name": 0.95, "family_name": 0.95, "category": 0.9}
+        for f in (date, number):
+            if f is not None and f != personal:
+                classes.append(Related(f"namesakes of another {scheme.fields[f]}", shares, [f], is_rare=True))
+    return classes
+
+
+def likeness(structure: Structure) -> np.ndarray:
+    """For each class: 0 for random pairs, 1 for relatives, 2 for look-alikes and 3 for matches."""
+    return np.array([0, *(1 + kin.is_rare for kin in related_classes(structure.scheme)), 3, 3])
+
+
+def constrain_relatives(
+    structure: Structure, f: int, p: np.ndarray, u: np.ndarray, m: np.ndarray, sizes: np.ndarray
+) -> None:
+    """Mend the relatives in field f's table `p[context, context, level, class]`.
+
+    `u[level]` is what strangers do, `m` is the matches' table, and `sizes[class]` are the numbers of pairs.
+    """
+    scheme = structure.scheme
+    personal = personal_field(structure.scheme)
+    comparison = scheme.comparisons[f]
+    alike = comparison.grades[1:] >= o.ALIKE
+    # Sex follows the given name, so relatives with names of their own must often differ on it too.
+    is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and u[alike].sum() > 0.4
+    if is_sex:
+        u = u * (1 - _OTHER_SEX * u[~alike].sum()) / u[alike].sum()
+    for c, kin in enumerate(related_classes(scheme), 1):
+        is_defining = kin.shares.get(comparison.kind, 0) >= _DEFINING
+        may_share_id = "identifier" in kin.shares and sizes[c] > _MANY_HOMES * sizes[structure.side(MATCH)].sum()
+        is_personal = f in kin.by_chance or (is_sex and personal in kin.by_chance)
+        if is_personal or (comparison.kind == "identifier" and not may_share_id):
+            _hold_to_chance(p[..., c], comparison, kin, u)
+        elif kin.name == NAMESAKES and is_defining:
+            _hold_below(p[..., c], alike & ~_is_common(comparison, sum(scheme.records)), u)
+        elif f in kin.seldom:
+            cap(p[..., c], alike, max(_SELDOM, u[alike].sum()))
+        elif is_defining and kin.is_rare:
+            p[..., c] = m  # two people with one true value differ on it just as one person's records do
+        elif is_defining:
+            cap(p[..., c], ~alike, _MOSTLY)  # or the class would leave its post to model some larger group
+        if f != personal and f not in kin.by_chance:
+            # Or the class would shed its likest pairs, and the matches take them up, at no cost in likelihood.
+            least = p[..., alike, :1].sum(axis=-2) * (_LEAST_ALIKE_IF_RARE if kin.is_rare else _LEAST_ALIKE)
+            cap(p[..., c], ~alike, 1 - least)
+
+
+def fitting_names(comparison: Comparison, u: np.ndarray) -> np.ndarray:
+    """[level]: how often relatives' whole names look like one person's.
+
+    Their given names may agree by chance, and a bare family name fits the whole family.
+    """
+    by_chance = max(_GIVEN_WORDS * u[comparison.shares_some_words].sum(), _SAME_GIVEN_NAME)
+    is_bare = [level.outcomes == [o.ONE_WORD_WITHIN] for level in comparison.levels[1:]]
+    return comparison.guess_m() * np.where(is_bare, 1, by_chance * (comparison.grades[1:] >= o.ALIKE))
+
+
+def _hold_to_chance(p: np.ndarray, comparison: Comparison, kin: Related, u: np.ndarray) -> None:
+    alike = comparison.grades[1:] >= o.ALIKE
+    if comparison.kind == "name":  # it holds the family's name too
+        in_family = max((p.mean(axis=(0, 1)) - u)[comparison.shares_some_words].sum(), 0)
+        _hold_below(p, alike, u + _MOST_FITTING * in_family * fitting_names(comparison, u))
+        if "family_name" in kin.shares:
+            cap(p, comparison.has_nothing_in_common, _SELDOM)
+    elif comparison.kind in ("date", "number"):
+        _hold_below(p, np.arange(len(u)) > 0, u)  # all but "different"
+    else:
+        is_local = comparison.kind == "given_name" and "family_name" not in kin.shares and u[alike].sum() < 0.2
+        _hold_below(p, alike, u * (_LOCAL_NAMES if is_local else 1))
+
+
+def _is_common(comparison: Comparison, records: int) -> np.ndarray:
+    """For each level but "missing", whether it is kept for values that many records hold."""
+    same = [level for level in comparison.levels if level.grade == o.EQUAL]
+    from_top = np.cumsum([level.m for level in same[::-1]])[::-1] / sum(level.m for level in same)
+    common = [
+        level.bands[0]
+        for level, share in zip(same, from_top, strict=True)
+        if records * level.u > _COMMON_NAME * level.m and (share < _COMMONEST or comparison.kind == "given_name")
+    ]
+    return np.array([level.bands[0] >= min(common, default=o.BANDS) for level in comparison.levels[1:]])
+
+
+def _hold_below(p: np.ndarray, levels: np.ndarray, most: np.ndarray) -> None:
+    """Hold each of some levels of `p[..., level]` to its own bound; the others take up the rest."""
+    p[..., levels] = np.minimum(p[..., levels], most[levels])
+    spare = np.maximum(1 - p[..., levels].sum(axis=-1, keepdims=True), 1e-6)
+    p[..., ~levels] *= spare / p[..., ~levels].sum(axis=-1, keepdims=True)

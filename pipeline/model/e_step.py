@@ -1,0 +1,88 @@
+"""The E step, in which each rare class is learnt only where it can be seen.
+
+Random pairs outnumber matches by millions, so a slight misfit among them would, in plain EM, draw the match class away
+from its meaning. Here a pattern informs a rare class only as far as that class stands out in it and its pairs were
+counted well. The rest of the class is hidden: it is filled in from the model itself, by drawing patterns. That is EM
+for truncated data, and it also says how many matches blocking lost.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkcount.pipeline.comparison.counts import Counts
+from linkcount.pipeline.comparison.rules import Rule, offered
+from linkcount.pipeline.comparison.scheme import Scheme
+from linkcount.pipeline.model.classes import likeness
+from linkcount.pipeline.model.draws import PatternSampler
+from linkcount.pipeline.model.gross_mistakes import unproven
+from linkcount.pipeline.model.mixture import MATCH, Model, Structure
+from linkcount.pipeline.model.statistics import Statistics
+
+_FAINT = 0.15
+_CLEAR = 0.6  # a class counts as observed in a pattern as its probability there rises between these
+_TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """The rules under which pairs were counted well enough to learn from."""
+
+    matches: list[Rule]
+    relatives: list[Rule]
+
+    def mark(self, patterns: np.ndarray, scheme: Scheme) -> np.ndarray:
+        return np.array([offered(patterns, rules, scheme) for rules in (self.relatives, self.matches)])
+
+
+def observed_share(structure: Structure, posterior: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """[pattern, class]: how far the class can be seen. It is hidden by the classes that are less like a match."""
+    sorts = likeness(structure)
+    seen = (sorts >= np.array([[0], [1], [2], [2]])) / (_CLEAR - _FAINT) @ posterior.T - _FAINT / (_CLEAR - _FAINT)
+    np.clip(seen, 0, 1, out=seen)
+    seen[1:] *= marks[[0, 0, 1]]
+    return seen.T @ (sorts == np.arange(4)[:, None]).astype(float)
+
+
+def observed_mass(model: Model, counts: Counts, marks: np.ndarray) -> np.ndarray:
+    """The E step: [row, class], the pairs of each class that are seen in each row."""
+    posterior = model.classify(counts.patterns)[1]
+    return posterior * observed_share(model.structure, posterior, marks) * counts.pairs[:, None]
+
+
+def draw_truncated(
+    model: Model, sampler: PatternSampler, truncation: Truncation
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Drawn patterns, and by [pattern, class] the pairs that each stands for: all of them, and the truncated ones."""
+    structure = model.structure
+    patterns, pairs = sampler.draw(model)
+    posterior = model.classify(patterns)[1]
+    matches = structure.side(MATCH)
+    seen = observed_share(structure, posterior, truncation.mark(patterns, structure.scheme))
+    mass = np.zeros_like(seen)
+    mass[np.arange(len(patterns)), sampler.classes] = pairs
+    hidden = mass * (1 - seen)
+    hidden[:, matches] *= 1 - unproven(model, patterns, mass[:, matches].sum(axis=1), posterior)[:, None]
+    return patterns, mass, hidden
+
+
+def truncated_sums(model: Model, sampler: PatternSampler, truncation: Truncation, layout: Model) -> Statistics:
+    """What the model expects of the pairs of the rare classes that cannot be seen, tallied in the cells of `layout`."""
+    structure = model.structure
+    patterns, mass, unseen = draw_truncated(model, sampler, truncation)
+    hidden = Statistics.of(layout, patterns, unseen, np.ones(len(mass)))
+    if layout is not model:
+        return hidden
+    # The draws only say what share of a cell is hidden: their luck in hitting it would add up over the rounds.
+    drawn = Statistics.of(model, patterns, mass, np.ones(len(mass)))
+    overall = hidden.totals.sum(axis=0)
+    overall /= drawn.totals.sum(axis=0) + _TRACE
+    for side, f in np.ndindex(2, len(structure.scheme.comparisons)):
+        tables = (
+            structure.table(by_cell, side, f)[:, :, 1:] for by_cell in (hidden.by_cell, drawn.by_cell[..., 0], model.p)
+        )
+        sums, hits, p = tables
+        by_level = (sums[..., 0].sum(axis=(0, 1)) + _TRACE * overall) / (hits.sum(axis=(0, 1)) + _TRACE)
+        share = (sums[..., 0] + _TRACE * by_level) / (hits + _TRACE)
+        sums[:] = (share * hits.sum(axis=2, keepdims=True) * p)[..., None]
+    return hidden

@@ -1,0 +1,150 @@
+"""The M step: a model from the expected counts of its cells."""
+
+import numpy as np
+
+from linkcount.pipeline.comparison import outcomes as o
+from linkcount.pipeline.comparison.scheme import Comparison, Scheme
+from linkcount.pipeline.model.class_sizes import class_sizes
+from linkcount.pipeline.model.classes import constrain_relatives, personal_field, related_classes
+from linkcount.pipeline.model.gross_mistakes import bound_mistakes, guess_mistakes
+from linkcount.pipeline.model.initial import guesses
+from linkcount.pipeline.model.mixing import MOST_CARELESS, learn_mixing
+from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model, Structure
+from linkcount.pipeline.model.shrinkage import shrink_counts, shrink_shares
+from linkcount.pipeline.model.statistics import Statistics
+
+_MISSPELT = 0.3  # a share of the likelihood ratio of equal names
+_MANY_MATCHES = 100
+_PRIOR_MATCHES = 5.0
+
+
+def _marginal(comparison: Comparison, sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """Learn how common each outcome is, and then how it divides over the frequency bands."""
+    outcomes = np.array([level.outcomes[0] for level in comparison.levels[1:]])
+    member = (np.unique(outcomes)[:, None] == outcomes).astype(float)
+    coarse = member @ guess
+    learnt = shrink_shares(np.tensordot(member, sums, 1), coarse)
+    return shrink_shares(sums, guess * (member.T @ (learnt / coarse)))
+
+
+def _conditional(sums: np.ndarray, marginal: np.ndarray, parent: Comparison | None, side: int) -> np.ndarray:
+    """Learn what the parents' grades change, and then what the first parent's exact level does."""
+    if parent is None:
+        return marginal[None, None]
+    by_steps = np.tensordot((np.arange(o.STEPS)[:, None] == parent.steps).astype(float), sums, 1)
+    pooled = by_steps.sum(axis=1, keepdims=True)
+    p = shrink_shares(pooled, marginal)
+    if side == NON_MATCH:  # strangers seldom agree closely, but what holds for those who nearly do holds for them
+        for step in range(o.STEPS - 2, o.STEPS):
+            p[step] = shrink_shares(pooled[step], p[step - 1])
+    if sums.shape[1] > 1:
+        p = shrink_shares(by_steps, p)
+    return shrink_shares(sums, p[parent.steps])
+
+
+def _list_factors(sums: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """How each list pair's random pairs depart from `p[context, context, level]`. `sums` has list pairs as classes."""
+    contexts = sums[..., 0].sum(axis=2)
+    observed, variance = np.moveaxis(sums.sum(axis=(0, 1)), -1, 0)
+    expected = np.einsum("abg,abl->lg", contexts, p) + 1e-9
+    unit = np.maximum(variance.sum(axis=0) / (observed.sum(axis=0) + 1e-9), 1.0)
+    ratio = np.maximum(shrink_counts(observed, variance, expected, unit) / expected, 1e-3)
+    scaled = p[..., None] * ratio
+    return shrink_shares(sums, scaled / scaled.sum(axis=2, keepdims=True)) / p[..., None]
+
+
+def _without_matches(scheme: Scheme, f: int, by_class: np.ndarray, by_group: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Cut the random pairs with alike whole names to what their words imply, or what the pairs within a list show.
+
+    The rest are matches who agree on little else, such as people who moved. Left in, they would pass for namesakes.
+    """
+    comparison = scheme.comparisons[f]
+    first, second = scheme.list_pairs
+    found = by_group[..., 0].sum(axis=(0, 1)) + 1e-30
+    share = found / found.sum(axis=0)
+    within = share[:, first == second]
+    most = np.maximum(np.maximum(within[:, first], within[:, second]), comparison.guess_u()[:, None])
+    kept = np.where(comparison.grades[1:, None] >= o.ALIKE, np.minimum(most / share, 1), 1)
+    by_class = by_class.copy()
+    by_class[..., 0, :] *= np.average(kept, axis=1, weights=found)[:, None]
+    return by_class, by_group * kept[..., None]
+
+
+def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[context, context, level, class] for the random pairs and the relatives. `m` is the matches' table."""
+    scheme = structure.scheme
+    related = related_classes(structure.scheme)
+    comparison = scheme.comparisons[f]
+    overall = sums.sum(axis=(0, 1))
+    u = _marginal(comparison, overall[:, :1], comparison.guess_u()[:, None])
+    kin = _marginal(comparison, overall[:, 1:], guesses(scheme, related, f, u[:, 0])[:, 1 : structure.first_match])
+    p = _conditional(sums, np.hstack([u, kin]), structure.parent(NON_MATCH, f), NON_MATCH)
+    constrain_relatives(structure, f, p, u[:, 0], m, sizes)
+    return p
+
+
+def _matches(structure: Structure, f: int, sums: np.ndarray, last: Model) -> np.ndarray:
+    """[context, context, level, class]. Careless matches make the mistakes of careful ones, only more often.
+
+    A class that was free to be better on one field and far worse on another would find namesakes and relatives.
+    """
+    comparison = structure.scheme.comparisons[f]
+    pooled = sums.sum(axis=3, keepdims=True)
+    grades = comparison.grades[1:]
+    overall = pooled.sum(axis=(0, 1))
+    guess = guess_mistakes(comparison, overall[:, 0, 0])
+    marginal = _marginal(comparison, overall, guess[:, None])
+    bound_mistakes(last, f, marginal[:, 0], guess)
+    p = _conditional(pooled, marginal, structure.parent(MATCH, f), MATCH)
+    contexts = sums[..., 0].sum(axis=2, keepdims=True)
+    member = (np.arange(1, o.GRADES)[:, None] == grades).astype(float)
+    observed = member @ sums[..., 0].sum(axis=(0, 1))
+    expected = member @ (contexts * p).sum(axis=(0, 1))
+    usual = np.array([[0.7, 2.0], [0.7, 2.0], [1.0, 1.0]])
+    lift = (observed + _PRIOR_MATCHES * usual) / (expected + _PRIOR_MATCHES)
+    odds = lift[:, 1] / lift[:, 0] / (lift[-1, 1] / lift[-1, 0])
+    if f == personal_field(structure.scheme):  # relatives hide its gross mistakes just where they are commonest
+        odds[0] = max(odds[0], odds[1])
+    factor = np.column_stack([np.ones(len(grades)), np.clip(odds, 1, MOST_CARELESS)[grades - 1]])
+    mix = (contexts + 1e-3) / (contexts + 1e-3).sum(axis=3, keepdims=True)
+    classes = p * factor
+    for _ in range(4):  # until the two classes mix to the pooled table again
+        classes = classes * p / (classes / classes.sum(axis=2, keepdims=True) * mix).sum(axis=3, keepdims=True)
+    return classes / classes.sum(axis=2, keepdims=True)
+
+
+def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float) -> None:
+    """Only many matches may show that a misspelt name says as much as the rarest equal one."""
+    comparison = structure.scheme.comparisons[f]
+    if comparison.comparator != o.NAME:
+        return
+    m = structure.table(p, MATCH, f)[:, :, 1:, structure.side(MATCH)]
+    u = structure.table(p, NON_MATCH, f)[:, :, 1:, :1].mean(axis=(0, 1))
+    misspelt = np.isin([level.outcomes[0] for level in comparison.levels[1:]], (o.VERY_CLOSE, o.CLOSE, o.SIMILAR))
+    best = (m / u)[:, :, comparison.grades[1:] == o.EQUAL].max(axis=(0, 1, 2))
+    m[:, :, misspelt] = np.minimum(m[:, :, misspelt], _MISSPELT * (1 + matches / _MANY_MATCHES) * best * u[misspelt])
+    m /= m.sum(axis=2, keepdims=True)
+
+
+def maximise(structure: Structure, sums: Statistics, last: Model) -> Model:
+    """`sums` are what the `last` model expects, in the cells of `structure`."""
+    p = np.ones((structure.cells, len(structure.classes)))
+    list_factor = np.ones((structure.cells, len(sums.totals)))
+    pairs = class_sizes(structure, sums.totals)
+    mix = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
+    found = mix.sum()
+    mix /= found
+    by_group = np.ascontiguousarray(np.moveaxis(sums.by_group, 0, 1))
+    for f in range(len(structure.scheme.comparisons)):
+        others, matches = (np.s_[:, :, 1:, structure.side(side)] for side in (NON_MATCH, MATCH))
+        of_matches = structure.table(sums.by_cell, MATCH, f)[matches]
+        m = structure.table(p, MATCH, f)[matches] = _matches(structure, f, of_matches, last)
+        of_others = structure.table(sums.by_cell, NON_MATCH, f)[others]
+        of_random = structure.table(by_group, NON_MATCH, f)[:, :, 1:]
+        if structure.scheme.comparisons[f].kind == "name":
+            of_others, of_random = _without_matches(structure.scheme, f, of_others, of_random)
+        structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix, pairs.sum(axis=0))
+        random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
+        structure.table(list_factor, NON_MATCH, f)[:, :, 1:] = _list_factors(of_random, random)
+        _keep_below_same(structure, f, p, found)
+    return Model(structure, p, list_factor, pairs, learn_mixing(last, sums))

@@ -1,0 +1,1 @@
+"""From entities to the capture table, its correction for linkage error, and the size of the population."""

@@ -1,0 +1,1 @@
+"""Multiple-systems estimators. Each takes one capture table and returns an estimate with its interval."""

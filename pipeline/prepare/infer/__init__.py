@@ -1,5 +1,0 @@
-"""Work out a study from bare files: which columns correspond, and what kind each is."""
-
-from pipeline.prepare.infer.decide import infer_study
-
-__all__ = ["infer_study"]

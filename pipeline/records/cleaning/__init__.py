@@ -1,0 +1,1 @@
+"""Bring the values of one column to one spelling."""

@@ -1,0 +1,59 @@
+"""Tables that are given in memory: Arrow tables, and pandas, Dask or other frames."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import absolute
+from linkcount.pipeline.records.prepared import PART_ROWS
+from linkcount.pipeline.records.readers.base import as_text, cell_as_text
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def save_frames(sources: Mapping[str, Any], folder: Folder | None) -> dict[str, str]:
+    """Return a path for each list. Frames are written as Parquet, so that workers and later runs can read them."""
+    paths = {}
+    for name, source in sources.items():
+        if is_path(source):
+            paths[name] = absolute(source)
+            continue
+        if folder is None:
+            raise InputError(f"list {name!r} is a frame, so it needs a folder to be saved in.")
+        place = folder / f"list-{quote(name, safe='')}"
+        place.remove()
+        for number, table in enumerate(text_tables(source, name)):
+            with place.create(f"{number:06}.parquet") as file:
+                pq.write_table(table, file, row_group_size=PART_ROWS)
+        paths[name] = place.url
+    return paths
+
+
+def text_tables(frame: Any, name: str) -> Iterator[pa.Table]:
+    if hasattr(frame, "npartitions"):  # Dask: one partition at a time
+        for partition in frame.partitions:
+            yield from text_tables(partition.compute(), name)
+    elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
+        named = [level for level in frame.index.names if level is not None and level not in frame.columns]
+        frame = frame.reset_index(named) if named else frame
+        yield as_text(pa.table([_from_pandas(column) for _, column in frame.items()], list(map(str, frame.columns))))
+    elif hasattr(frame, "__arrow_c_stream__"):
+        yield as_text(pa.table(frame))
+    else:
+        raise InputError(f"list {name!r} is a {type(frame).__name__}. Give a path, an Arrow table or a data frame.")
+
+
+def _from_pandas(column: Any) -> pa.Array:
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # text and numbers in one column, as read_excel leaves them
+        cells = zip(column, column.isna(), strict=True)
+        return pa.array([None if absent else cell_as_text(cell) for cell, absent in cells], pa.string())

@@ -1,0 +1,83 @@
+"""One list's column, or a value made from its columns, that may become a field."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkcount.pipeline.core.study import Kind, Recipe
+from linkcount.pipeline.records.cleaning import text
+from linkcount.pipeline.records.cleaning.conventions import Conventions
+from linkcount.pipeline.records.cleaning.normalise import Normaliser
+from linkcount.pipeline.records.cleaning.recipes import make_field
+from linkcount.pipeline.records.cleaning.values import Values
+from linkcount.pipeline.records.inference.sample import Sample
+
+
+@dataclass(eq=False)
+class Candidate:
+    sample: Sample
+    heading: str
+    recipe: Recipe
+    kind: Kind
+    concept: str | None = None
+    qualifiers: frozenset[str] = frozenset()
+
+    def __str__(self) -> str:
+        return f"{self.sample.name}.{self.heading}"
+
+    def read_as(self, kind: Kind) -> Values:
+        return make_field(self.recipe, kind, self.sample.columns, Normaliser(Conventions({}, tentative=True), []))
+
+    @cached_property
+    def values(self) -> Values:
+        return self.read_as(self.kind)
+
+    @cached_property
+    def rows(self) -> pa.Array:
+        """Each row's value without spaces or leading zeros, so that columns of different kinds can be compared."""
+        return self._bare.take(self.values.index)
+
+    @cached_property
+    def _bare(self) -> pa.Array:
+        spelt = text.code(self.values.distinct)
+        return pc.if_else(self.values.filled, pc.ascii_lpad(pc.ascii_ltrim(spelt, "0"), 1, "0"), "")
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """Of `rows`; 0 where missing."""
+        return (text.hashes(self._bare, "") * self.values.filled)[self.values.index]
+
+    @cached_property
+    def histogram(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(self.hashes[self.hashes != 0], return_counts=True)
+
+    @property
+    def filled(self) -> int:
+        return int(self.histogram[1].sum())
+
+    @property
+    def distinct(self) -> int:
+        return len(self.histogram[0])
+
+    @cached_property
+    def mean_words(self) -> float:
+        return mean(self.values, pc.count_substring(self.values.distinct, " ").to_numpy() + 1)
+
+    def overlap(self, other: "Candidate") -> float:
+        """How alike the two columns' values are in frequency, from 0 to 1."""
+        _, mine, theirs = np.intersect1d(self.histogram[0], other.histogram[0], True, return_indices=True)
+        if not len(mine):
+            return 0.0
+        return float(np.minimum(self.histogram[1][mine] / self.filled, other.histogram[1][theirs] / other.filled).sum())
+
+
+Group = dict[str, Candidate]  # the candidates that hold one fact, by list
+
+
+def mean(values: Values, measure: np.ndarray) -> float:
+    """Average a measure of the distinct values over the rows that are not missing."""
+    weights = values.counts * values.filled
+    return float(weights @ measure / max(weights.sum(), 1))

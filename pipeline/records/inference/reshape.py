@@ -1,0 +1,175 @@
+"""Make one field of a name, date or address that is one column in some lists and several in others."""
+
+from dataclasses import replace
+from itertools import product
+
+from linkcount.pipeline.core.study import Derived, ValuePart
+from linkcount.pipeline.records.cleaning.split_dates import event_of
+from linkcount.pipeline.records.inference.candidate import Candidate, Group
+
+MOST_JOINS = 20
+_GIVEN_PARTS: tuple[ValuePart, ...] = ("first_word", "given_name", "last_word")
+_FAMILY_PARTS: tuple[ValuePart, ...] = ("family_name", "last_word", "first_word")
+
+
+def reshape(groups: list[Group]) -> list[Group]:
+    _second_names(groups, "family_name", _find(groups, "family_name", {"2"}))
+    _second_names(groups, "given_name", _find(groups, "given_name", {"2"}) or _find(groups, "middle_name"))
+    for whole in [group for group in groups if _is(group, "full_name")]:
+        _whole_names(groups, whole)
+    _join_for(_find(groups, "address"), [_find(groups, "house_number"), _find(groups, "street")])
+    for whole in [group for group in groups if any(column.kind == "text" for column in group.values())][:MOST_JOINS]:
+        _numbered_streets(groups, whole)
+    _years_from_ages(groups)
+    for dates in [group for group in groups if _is(group, "date")]:
+        _dates_and_years(groups, dates)
+    return [group for group in groups if group]
+
+
+def _is(group: Group, concept: str) -> bool:
+    return any(column.concept == concept for column in group.values())
+
+
+def _qualifiers(group: Group) -> frozenset[str]:
+    return frozenset().union(*(column.qualifiers for column in group.values()))
+
+
+def _find(groups: list[Group], concept: str, qualifiers: frozenset[str] | set[str] = frozenset()) -> Group:
+    found = [group for group in groups if _is(group, concept) and _qualifiers(group) == qualifiers]
+    return max(found, key=len, default={})
+
+
+def _words(group: Group) -> float:
+    return sum(column.mean_words for column in group.values()) / len(group)
+
+
+def _join_for(whole: Group, parts: list[Group]) -> None:
+    """Give the lists that have only the parts a whole of their own."""
+    if not whole:
+        return
+    model = whole[min(whole)]
+    for name in sorted({name for part in parts for name in part} - whole.keys()):
+        own = [part[name] for part in parts if name in part]
+        if len(own) > 1 or own[0].concept == "street":
+            headings = [column.heading for column in own]
+            whole[name] = replace(model, sample=own[0].sample, heading=" + ".join(headings), recipe=headings)
+            for part in parts:
+                part.pop(name, None)
+
+
+def _numbered_streets(groups: list[Group], whole: Group) -> None:
+    """Whatever the headings, try whether a spare number and a spare text of another list make up this text."""
+    spare = [(group, column) for group in groups if len(group) == 1 for column in group.values()]
+    for name in sorted({column.sample.name for _, column in spare} - whole.keys()) if whole else ():
+        model = whole[min(whole)]
+        numbers, texts = (
+            [item for item in spare if name in item[0] and item[1].kind in kinds][:3]
+            for kinds in (("code", "number"), ("text",))
+        )
+        for number, street in product(numbers, texts):
+            for order in ((number, street), (street, number)):
+                joined = replace(model, sample=number[1].sample, recipe=[column.heading for _, column in order])
+                if (
+                    name not in whole
+                    and model.mean_words > 2
+                    and model.overlap(joined) > max(0.25, model.overlap(street[1]))
+                ):
+                    whole[name] = joined
+                    number[0].clear()
+                    street[0].clear()
+
+
+def _second_names(groups: list[Group], concept: str, second: Group) -> None:
+    """Two surnames, or a first and a middle name, in one column here and in two there."""
+    first = _find(groups, concept)
+    single = {name: column for name, column in first.items() if name not in second}
+    both = [name for name in first if name in second]
+    if single and both and _words(single) > _words({name: first[name] for name in both}) + 0.25:
+        for name in both:
+            first[name] = replace(first[name], recipe=[first[name].heading, second.pop(name).heading])
+
+
+def _whole_names(groups: list[Group], whole: Group) -> None:
+    whose = _qualifiers(whole)
+    given = _find(groups, "given_name", whose)
+    family = _find(groups, "family_name", whose)
+    lacking = sorted(name for name in whole if name not in given or name not in family)
+    if not (given and family and lacking):
+        return
+    split = {
+        name: (_best_part(whole[name], given, _GIVEN_PARTS), _best_part(whole[name], family, _FAMILY_PARTS))
+        for name in lacking
+    }
+    # Where a family name is one word, a whole name can be split with few mistakes. Otherwise it is safer to join.
+    second = _find(groups, "family_name", whose | {"2"})
+    if _words(family) < 1.3 and not second and all(one.recipe != other.recipe for one, other in split.values()):
+        for name, (one, other) in split.items():
+            given.setdefault(name, one)
+            family.setdefault(name, other)
+        whole.clear()
+    else:
+        middle = _find(groups, "given_name", whose | {"2"}) or _find(groups, "middle_name", whose)
+        _join_for(whole, [given, middle, family, second])
+
+
+def _best_part(whole: Candidate, group: Group, parts: tuple[ValuePart, ...]) -> Candidate:
+    """Take the part whose values are most like the other lists'; in a tie, the earlier."""
+    model = max(group.values(), key=lambda column: column.filled)
+    options = [replace(model, sample=whole.sample, recipe=Derived(column=whole.heading, part=part)) for part in parts]
+    return max(options, key=model.overlap)
+
+
+def _years_from_ages(groups: list[Group]) -> None:
+    """An age means something only beside its date, so it becomes a birth year where other lists have one."""
+    ages = _find(groups, "age")
+    years = _find(groups, "year", {"birth"})
+    dates = _find(groups, "date", {"birth"})
+    if not years and not dates:
+        return
+    if not years:
+        groups.append(years)
+    for name, age in list(ages.items()):
+        events = [
+            group[name]
+            for group in groups
+            if name in group and group[name].concept in ("date", "year") and "birth" not in _qualifiers(group)
+        ]
+        events = [event for event in events if event.qualifiers == {event_of(age.heading)}] or events
+        if name not in years and name not in dates and len(events) == 1 and age.kind == "number":
+            date = events[0].recipe
+            recipe = Derived(
+                date=(date.year or date.column) if isinstance(date, Derived) else str(date), age=age.heading
+            )
+            years[name] = Candidate(age.sample, "birth_year", recipe, "number", "year", frozenset({"birth"}))
+
+
+def _dates_and_years(groups: list[Group], dates: Group) -> None:
+    """Some lists have the whole date, and others only its year, or year and month."""
+    event = _qualifiers(dates)
+    years = _find(groups, "year", event)
+    months = _find(groups, "month", event)
+    if not years or (dates.keys() <= years.keys() and (len(dates) == 1 or years.keys() <= dates.keys())):
+        return
+    if len(dates) > 1:
+        for name in sorted(years.keys() - dates.keys()):
+            year = years.pop(name)
+            month = months.pop(name, None)
+            recipe = (
+                year.recipe
+                if isinstance(year.recipe, Derived)
+                else Derived(year=year.heading, month=month.heading if month else None)
+            )
+            dates[name] = replace(dates[min(dates)], sample=year.sample, recipe=recipe)
+        years.clear()
+        return
+    ((name, date),) = dates.items()
+    coarser: dict[ValuePart, Group] = {"year": years, "month": months}
+    for part, group in coarser.items():
+        if group and group[min(group)].kind == "number":
+            own = (
+                getattr(date.recipe, part)
+                if isinstance(date.recipe, Derived)
+                else Derived(column=date.heading, part=part)
+            )
+            group.setdefault(name, replace(group[min(group)], sample=date.sample, recipe=own))
+    dates.clear()

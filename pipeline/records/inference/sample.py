@@ -1,0 +1,69 @@
+"""Enough of a list to tell what its columns hold."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.study import Source
+from linkcount.pipeline.records.cleaning.values import Values
+from linkcount.pipeline.records.plan import find_columns
+from linkcount.pipeline.records.readers import open_reader
+from linkcount.pipeline.records.readers.base import Reader, Span, cells
+from linkcount.pipeline.records.readers.files import find_files
+
+MOST_ROWS = 120_000
+MOST_CELLS = 2_000_000
+GLIMPSES = 16
+GLIMPSE_BYTES = 2**20
+
+
+@dataclass
+class Sample:
+    name: str
+    columns: dict[str, Values]  # as written
+    rows: int
+    complete: bool  # whether these are all of the list's rows
+    reader: Reader  # of the first file
+
+
+def take_sample(name: str, path: str) -> Sample:
+    """Read a small list whole. Of a large one, read stretches from end to end, since it may be sorted."""
+    files = find_files(path)
+    chosen = [files[at] for at in sorted({len(files) * at // GLIMPSES for at in range(GLIMPSES)})]
+    readers = [open_reader(file, Source(path=path), []) for file in chosen]
+    headings = list(readers[0].columns)
+    for reader in readers[1:]:
+        alike = find_columns(reader.columns, headings, reader.file).values()
+        if 2 * len(alike) < min(len(headings), len(reader.columns)) or not alike:
+            raise InputError(
+                f"The files of {path} are one list, but {reader.file} shares few columns with {readers[0].file}. "
+                "If each file is a list of its own, name each one, as in FOLDER/*. Otherwise move out the one that "
+                "does not belong, or write a study."
+            )
+        headings += [heading for heading in reader.columns if heading not in alike]
+    spans = [(reader, span) for reader in readers for span in reader.glimpses(GLIMPSES // len(readers), GLIMPSE_BYTES)]
+    left = min(MOST_ROWS, MOST_CELLS // len(headings))
+    complete = len(chosen) == len(files) and all(span == Span() for _, span in spans)
+    tables = []
+    for done, (reader, span) in enumerate(spans):
+        found = find_columns(reader.columns, headings, reader.file)
+        allowed = left // (len(spans) - done)
+        # A stretch may start inside a quoted cell. Any real fault in it is reported when the list is read in full.
+        with suppress(*([InputError] if span.start else [])):
+            for rows in reader.rows(span, reader.columns, 4 * GLIMPSE_BYTES):
+                table = rows.table.slice(0, allowed)
+                blank = pa.nulls(len(table), pa.string())
+                tables.append(pa.table({one: cells(table, found[one]) if one in found else blank for one in headings}))
+                allowed = allowed - len(table)
+                left = left - len(table)
+                if len(table) < len(rows.table):
+                    complete = False
+                    break
+    if not any(map(len, tables)):
+        raise InputError(f"list {name!r} ({path}) has no records. Leave it out, or check the file.")
+    whole = pa.concat_tables(tables)
+    return Sample(
+        name, {heading: Values.of(cells(whole, heading)) for heading in headings}, len(whole), complete, readers[0]
+    )

@@ -1,0 +1,138 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.study import Source
+from linkcount.pipeline.core.work import Mapper
+from linkcount.pipeline.records.cleaning import text
+from linkcount.pipeline.records.readers.base import NOTE, NOTE_ROWS, Span, column_names
+from linkcount.pipeline.records.readers.files import File
+from linkcount.pipeline.records.readers.header import TOP_ROWS, header_row, headings
+from linkcount.pipeline.records.readers.kernels import scan_rows
+from linkcount.pipeline.records.readers.lines import MAX_ROW_BYTES, Lines, Scan
+
+
+class Delimited(Lines):
+    typed = False
+    printed = True
+
+    def __init__(self, file: File, source: Source, expected: list[str]) -> None:
+        import clevercsv
+
+        super().__init__(file, source)
+        top, whole = self._top()
+        lines = io.StringIO(top, newline="").readlines()
+        sample = "".join(line[:2_000].rstrip("\r\n") + "\n" for line in lines[:40])
+        sample = re.sub("['~\0]", "", sample)  # CleverCSV would try these as quotation marks, or refuse them
+        dialect = clevercsv.Detector().detect(sample, delimiters=list(source.separator or ",;\t|^"))
+        self.separator = source.separator or (dialect and dialect.delimiter) or ","
+        csv.field_size_limit(MAX_ROW_BYTES)
+        self.escape = "\\" if _needs_escapes(lines[: None if whole else -1], self.separator) else None
+
+        parser = csv.reader(lines, delimiter=self.separator, escapechar=self.escape, skipinitialspace=True)
+        parsed = [(row, parser.line_num) for row in islice(parser, max(TOP_ROWS, source.header_row or 0))]
+        rows = [row for row, end in parsed if whole or end < len(lines) or len(parsed) == 1]
+        self.header_row = header_row(rows, file, source.header_row, expected)
+        header_end = parsed[self.header_row - 1][1] if self.header_row else 0
+        self.above = len("".join(lines[:header_end]).encode())
+        self.padded = f"{self.separator} " in lines[max(header_end - 1, 0)]
+        header = headings(rows, self.header_row, expected)
+        self.header = column_names(_fitted(header, rows[self.header_row :]), file)
+        self.choices |= {"separator": self.separator, "header_row": self.header_row}
+
+    def _tidy(self, data: bytes) -> bytes:
+        """Arrow takes a quotation mark after a space for text."""
+        return data.replace(f'{self.separator} "'.encode(), f'{self.separator}"'.encode()) if self.padded else data
+
+    def spans(self, size: int, map_tasks: Mapper) -> list[Span]:
+        return [Span()] if self.padded else super().spans(size, map_tasks)
+
+    def _scan(self, data: bytes, quoted: bool = False) -> Scan:
+        if quoted and b'"' not in data:
+            return 0, 0, 0, True, -1
+        return scan_rows(
+            np.frombuffer(data, np.uint8), ord(self.separator), ord(self.escape) if self.escape else -1, quoted
+        )
+
+    def _tables(self, span: Span, wanted: list[str], size: int) -> Iterator[tuple[pa.Table, int]]:
+        for block, first, count in self._blocks(span, size, self.header_row):
+            yield self._parse(block, first, count), first
+
+    def _parse(self, block: bytes, first: int, count: int) -> pa.Table:
+        blank: list[int] = []
+        notes: list[int] = []
+        uneven: list[pyarrow.csv.InvalidRow] = []
+
+        def on_uneven(row: pyarrow.csv.InvalidRow) -> str:
+            if re.fullmatch(rf'[\s"\x1a{re.escape(self.separator)}]*', row.text):
+                blank.append(row.number - 1)
+                return "skip"
+            if row.number > count - NOTE_ROWS and text.matches(pa.array([row.text.lstrip('"')]), NOTE)[0]:
+                notes.append(row.number - 1)
+                return "skip"
+            uneven.append(row)
+            return "error"
+
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=self.header),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    escape_char=self.escape or False,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=on_uneven,
+                ),
+                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(self.header, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            if not uneven:
+                raise
+            raise InputError(
+                f"{self.file}, row {first + uneven[0].number - 1:,} has {uneven[0].actual_columns} cells where the "
+                f"header has {len(self.header)}. Put quotation marks around a value that holds {self.separator!r}, "
+                "remove notes below the table, or set `separator` or `header_row` for this list in the study."
+            ) from None
+        if not blank and not notes:
+            return table
+        # Put those rows back at full width, so that they are counted and the rest keep their numbers.
+        present = ~np.isin(np.arange(count), blank + notes)
+        table = table.take(pa.array(np.cumsum(present) - 1, mask=~present))
+        return table.set_column(0, self.header[0], pc.if_else(np.isin(np.arange(count), notes), "Note:", table[0]))
+
+
+def _needs_escapes(lines: list[str], separator: str) -> bool:
+    """A backslash is text, as the standard has it, unless more rows come out well formed where it escapes."""
+
+    def well_formed(escape: str | None) -> int:
+        widths: Counter[int] = Counter()
+        parser = csv.reader(lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True)
+        while parser.line_num < len(lines):
+            with suppress(csv.Error):
+                widths[len(next(parser))] += 1
+        return max(widths.values(), default=0)
+
+    return any("\\" in line for line in lines) and well_formed("\\") > well_formed(None)
+
+
+def _fitted(header: list[str], records: list[list[str]]) -> list[str]:
+    """Allow for a separator that ends the header but not the records, or the other way round."""
+    records = [row for row in records if any(cell.strip() for cell in row)]
+    width = len(records[0]) if records else len(header)
+    shared = min(width, len(header))
+    if any(len(row) != width for row in records) or any("".join(row[shared:]).strip() for row in [header, *records]):
+        return header
+    return header[:shared] + [""] * (width - shared)

@@ -1,0 +1,65 @@
+"""Ask chardetng for a file's encoding, and refuse an answer that makes nonsense of its words."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO
+
+import chardetng_py
+import pyarrow as pa
+
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.records.cleaning import text
+from linkcount.pipeline.records.readers.files import File
+
+BLOCK_BYTES = 2**20
+BLOCKS = 256
+SAMPLE_BYTES = 2**16
+# chardetng names encodings as the web does, where these stand for what Windows writes.
+PYTHON_NAMES = {"GBK": "gb18030", "EUC-KR": "cp949", "Shift_JIS": "cp932", "Big5": "cp950", "windows-874": "cp874"}
+# What no word holds: a symbol, a turn of case at an accented letter, or two scripts.
+_SYMBOL = r"[^\pL\pM\x00-\x7f\x{a0}´‘’°²³®«»“”„…·–—\x{3000}-\x{303f}\x{30fb}\x{ff00}-\x{ffef}\p{Cf}،؛]"
+GARBLED = (
+    rf"{_SYMBOL}\pL|\pL{_SYMBOL}|\pL[“”„—–«]\p{{Ll}}|\p{{Ll}}[^\P{{Lu}}A-Z]|[^\P{{Ll}}a-zßªº]\p{{Lu}}|^\p{{Lu}}[ŠŽŸ]\p{{Ll}}"
+    r"|\p{Latin}[\p{Greek}\p{Cyrillic}\p{Hebrew}\p{Arabic}\p{Thai}\p{Han}\p{Hangul}]\p{Latin}"
+)
+GARBLED_SHARE = 0.1
+
+
+def detect_encoding(file: File) -> str:
+    with file.open() as stream:
+        top = stream.read(4096)
+    if not (unicode := json.detect_encoding(top)).startswith("utf-8"):  # UTF-16 or 32, which chardetng leaves to others
+        return unicode
+    if top.count(0) >= 4:
+        raise InputError(f"{file} is not text. Save the list as CSV, Parquet or Excel, with that ending to its name.")
+    sample = bytearray()
+    with file.open() as stream:
+        for line in _lines_beyond_ascii(stream):
+            sample += line
+            if len(sample) > SAMPLE_BYTES:
+                break
+    name = chardetng_py.detect(bytes(sample), allow_utf8=True)
+    encoding = codecs.lookup(PYTHON_NAMES.get(name, name)).name
+    words = [word for word in re.split(r"[\x00-\x40]+", sample.decode(encoding, "replace")) if not word.isascii()]
+    if encoding != "utf-8" and text.matches(pa.array(words, pa.string()), GARBLED).sum() > GARBLED_SHARE * len(words):
+        raise InputError(
+            f"{file} is not UTF-8, and its words make no sense in {encoding}, the likeliest other encoding. Save it as "
+            'UTF-8, or set `encoding` for this list in the study: "mac-roman" if a Mac wrote it, "cp850" if DOS did.'
+        )
+    return encoding
+
+
+def _lines_beyond_ascii(stream: IO[bytes]) -> Iterator[bytes]:
+    """Only these say anything about the encoding, and the first may lie far down a large file."""
+    rest = b""
+    for block in islice(iter(lambda: stream.read(BLOCK_BYTES), b""), BLOCKS):
+        if rest.isascii() and block.isascii():
+            rest = block[-100:]
+        else:
+            *lines, rest = (rest + block).splitlines(keepends=True)
+            yield from (line for line in lines if not line.isascii())
+    if not rest.isascii() and len(rest) < BLOCK_BYTES:
+        yield rest

@@ -1,0 +1,35 @@
+"""A bounded sample of the records, chosen by their ids, so that the order of lists and rows cannot change it."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from linkcount.pipeline.core.hashing import mix
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.records.prepared import Part, Prepared
+
+SAMPLE = 120_000
+_LARGEST_SAMPLE = 500_000
+_LIKE_RECORDS = 4800  # the sample holds as many matches as a whole input of this many records
+_LEAST_OF_A_LIST = 3_000
+
+
+def draw_sample(work: Work, prepared: Prepared) -> pa.Table:
+    """Return the `field:` columns and `source`, the list's number, in a random order."""
+    total = sum(prepared.records.values())
+    wanted = np.clip(np.sqrt(total * _LIKE_RECORDS), SAMPLE, _LARGEST_SAMPLE)
+    rates = {name: max(wanted / total, _LEAST_OF_A_LIST / max(size, 1)) for name, size in prepared.records.items()}
+    task = partial(_sample_part, work.stages["prepare"], list(prepared.fields), rates, work.seed)
+    sample = pa.concat_tables(work.map(task, prepared.parts, "sample"))
+    return sample.take(np.argsort(sample["order"].to_numpy())).drop_columns("order")
+
+
+def _sample_part(folder: Folder, fields: list[str], rates: dict[str, float], seed: int, part: Part) -> pa.Table:
+    table = folder.read_table(part.file)
+    uniform = mix(table["uid"].to_numpy(), np.uint64(seed + 1))
+    chosen = np.flatnonzero(uniform / 2**64 <= rates[part.source])
+    columns = {f"field:{name}": table[f"field:{name}"].take(chosen).cast(pa.string()) for name in fields}
+    source = np.full(len(chosen), list(rates).index(part.source), np.uint8)
+    return pa.table({**columns, "source": source, "order": uniform[chosen]})

@@ -1,0 +1,1 @@
+"""Work on a finished run: review, export, evaluation and the report."""

@@ -1,0 +1,99 @@
+"""Fill the report's template. Users' text is escaped there, and the page forbids scripts and outside requests."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from linkcount.pipeline.core.study import Study
+from linkcount.pipeline.core.version import versions
+from linkcount.pipeline.records.prepared import Prepared
+from linkcount.pipeline.results.report import figures, strata, wording
+from linkcount.pipeline.results.report.methods import is_blocked, methods
+from linkcount.pipeline.results.report.overlaps import Overlaps
+
+NOTICE_PLACE = "<!--notice-->"
+RECORDS_PLACE = "<!--records-->"
+NOTICE = '<p class="box bad"><b>This copy holds personal data:</b> <a href="#records">some records</a>, at its end.</p>'
+MOST_RECORDS = 6  # of one entity, side by side
+
+
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    words = ("count", "counted", "share", "rate", "bits", "level", "span")
+    templates.filters |= {word: getattr(wording, word) for word in words} | {
+        "label": strata.label,
+        "breakable": _breakable,
+    }
+    return templates
+
+
+def with_records(page: str, fields: list[str], pairs: Sequence[object], entities: Sequence[object]) -> str:
+    """Add examples to a finished report. Users' text is escaped, so it cannot imitate the places for them."""
+    template = _templates().get_template("records.html")
+    section = template.render(fields=fields, pairs=pairs, entities=entities, most_records=MOST_RECORDS)
+    above = page.partition(RECORDS_PLACE)[0]
+    end = page[page.rindex("</main>") :]
+    return above.replace(NOTICE_PLACE, NOTICE) + section + end
+
+
+def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: Overlaps) -> str:
+    named, others = strata.named_and_others(summary["population"])
+    installed = versions()
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            summary,
+            study=study,
+            prepared=prepared,
+            overlaps=overlaps,
+            figures=figures.all_figures(summary, overlaps),
+            modelled=strata.with_models(summary["population"]),
+            is_blocked=is_blocked(summary),
+            most_rows=figures.MOST_ROWS,
+            most_models=figures.MOST_MODELS,
+            named_strata=named,
+            other_strata=others,
+            fewest_seen=strata.FEWEST_SEEN,
+            methods=methods(summary, study, installed["linkcount"]),
+            settings=_settings(study),
+            versions=installed,
+            today=datetime.now(UTC).date(),
+        )
+    )
+
+
+def _breakable(name: object) -> Markup:
+    """Let a narrow column break a name at its underscores, and not inside a word."""
+    return Markup("_<wbr>").join(wording.printable(str(name)).split("_"))
+
+
+def _shown(value: Any) -> Any:
+    return wording.printable(value) if type(value) is str else value  # what is already markup has been through here
+
+
+def _settings(study: Study) -> dict[str, str]:
+    """No path is shown, since a folder's name may name a person or a source."""
+    sections = study.model_dump(include={"blocking", "linkage", "population"}, exclude_none=True)
+    sections["blocking"].pop("rules", None)
+    if "decisions" in sections["linkage"]:
+        sections["linkage"]["decisions"] = True
+    return {
+        f"{section}.{key}": json.dumps(value, ensure_ascii=False)
+        for section, values in sections.items()
+        for key, value in values.items()
+        if value != [] and not (isinstance(value, str) and "/" in value)
+    }

@@ -1,0 +1,1 @@
+"""Put pairs before a person, and explain their weights."""

@@ -1,1 +1,0 @@
-"""People's decisions on pairs: their file, their force, and the pairs to put before them."""

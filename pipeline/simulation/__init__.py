@@ -1,0 +1,1 @@
+"""Overlapping lists of made-up people, with the truth."""

@@ -1,0 +1,106 @@
+"""The resolve stage.
+
+Beside the published entities and links it leaves, for each bucket, `groups/N.arrow` (each record's `position`,
+`source`, `entity` and strata, where an entity is the row of its first record) and `groups/N.npz` (see `Grouping`).
+"""
+
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkcount.pipeline.blocking.blocks import Blocks, rows_in_order
+from linkcount.pipeline.comparison.compared import Compared
+from linkcount.pipeline.core import shuffle
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import Study
+from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.decisions.locate import Decided
+from linkcount.pipeline.entities.constraints import bind_decisions
+from linkcount.pipeline.entities.empirical_bayes import with_learnt_prior
+from linkcount.pipeline.entities.links import weigh_links
+from linkcount.pipeline.entities.partition import Partitioner, partition_links
+from linkcount.pipeline.entities.prior import first_prior
+from linkcount.pipeline.entities.rates import write_rates
+from linkcount.pipeline.entities.resolver import DRAWS, Resolver
+from linkcount.pipeline.model.fitted import Fitted
+from linkcount.pipeline.records.prepared import Part, Prepared
+
+_BYTES_PER_RECORD = 100  # beside its packed row
+_LINK_SWEEPS = 3e6
+_MOST_SWEEPS = 400  # small inputs can afford longer chains
+
+
+def inputs(study: Study) -> Any:
+    return None
+
+
+def run(work: Work) -> None:
+    fitted = Fitted.read(work.stages["fit"])
+    blocks = Blocks.read(work.stages["block"])
+    parts = Prepared.read(work.stages["prepare"]).parts
+    compared = Compared.read(work.stages["fit"], work.stages["compare"])
+    scheme = fitted.model.structure.scheme
+    matches = fitted.matches + fitted.blocked_out
+    records = sum(scheme.records)
+    prior = first_prior(scheme, matches)
+    links, kept = weigh_links(work, fitted, compared, prior)
+    if decided := Decided.read(work.stages["fit"]):
+        kept += bind_decisions(work, decided, fitted.model, compared.tasks)
+
+    partitioned = partition_links(work, parts, blocks.size + _BYTES_PER_RECORD * records)
+    buckets = partitioned.partitioner.buckets
+    if partitioned.cut:
+        work.warnings.append(
+            f"Links chained {partitioned.oversize:,} records into groups too large to weigh whole, so "
+            f"{partitioned.cut:,} likely links were cut and count as missed. The fields may be too weak to tell "
+            "these people apart."
+        )
+    send = partial(_send_part, work.stages, work.scratch, blocks, scheme.lists, partitioned.partitioner)
+    # Where large components hold many of the records, bucket 0 is unlike the rest.
+    is_sample_fair = sum(work.map(send, enumerate(parts), "gather records")) <= 0.1 * records
+
+    sweeps = int(np.clip(_LINK_SWEEPS / (links + 1), DRAWS, _MOST_SWEEPS))
+    resolver = Resolver(
+        work.folder,
+        work.scratch,
+        len(parts),
+        partitioned.senders,
+        fitted.model,
+        fitted.regions,
+        prior,
+        sweeps,
+        work.seed,
+    )
+    resolver = with_learnt_prior(work, resolver, range(1 if is_sample_fair else buckets), matches)
+    total = reduce(add, work.map(resolver.resolve, range(buckets)[::-1], "resolve"))
+    left_out = np.maximum(matches - kept, 0) + partitioned.cut_matches * matches / max(matches.sum(), 1e-9)
+    write_rates(work.folder, total, left_out, matches, buckets)
+
+
+def _send_part(
+    stages: dict[str, Folder],
+    scratch: Folder,
+    blocks: Blocks,
+    lists: list[str],
+    partitioner: Partitioner,
+    item: tuple[int, Part],
+) -> int:
+    """Returns how many of its records are in large components."""
+    number, part = item
+    records = stages["prepare"].read_table(part.file)
+    component, bucket, in_large = partitioner.of_part(number)
+    carried = ["uid", "record_id", *(name for name in records.column_names if name.startswith("stratum:"))]
+    table = pa.table(
+        {
+            "position": np.arange(blocks.starts[number], blocks.starts[number + 1]),
+            "component": component,
+            "source": np.full(part.rows, lists.index(part.source), np.int8),
+            "row": rows_in_order(stages["block"], number, ["row"])["row"],
+            **{name: records[name] for name in carried},
+        }
+    )
+    shuffle.send(scratch / "records", number, table.schema, shuffle.split(table, bucket, partitioner.buckets))
+    return in_large

@@ -1,1 +1,0 @@
-"""Overlapping lists of made-up people, with the truth. `pipeline.synthetic.lists.write_lists` is the way in."""
