@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.core.study import Kind
+from linkcount.pipeline.core.study import Kind, Role, usual_role
 
 
 class Level(BaseModel):
@@ -30,6 +30,7 @@ class Level(BaseModel):
 class Comparison(BaseModel):
     field: str
     kind: Kind
+    role: Role = Field(default_factory=lambda given: usual_role(given["kind"]))
     comparator: int
     levels: list[Level]
     bounds: tuple[float, float, float] = o.NAME_BOUNDS

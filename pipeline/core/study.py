@@ -14,6 +14,7 @@ from linkcount.pipeline.core.settings import Blocking, Linkage, Population, Sect
 
 Kind = Literal["given_name", "family_name", "name", "date", "number", "category", "identifier", "code", "text"]
 CODE_KINDS: tuple[Kind, ...] = ("identifier", "code")
+Role = Literal["own", "relative", "household", "event"]  # whose fact a field is
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal[".", ","]
 ValuePart = Literal["year", "month", "day", "initial", "first_word", "last_word", "given_name", "family_name"]
@@ -23,6 +24,11 @@ MAX_FIELDS = 100
 MAX_COLUMNS = 2_000
 MAX_LABELS = 10_000  # of one stratum column
 MAX_FIELD_LENGTH = 2_000  # characters in a compared value or an id
+
+
+def usual_role(kind: Kind) -> Role:
+    """Return the role of a field that nothing but its kind is known of."""
+    return "household" if kind in ("code", "text") else "own"
 
 
 class Derived(Section):
@@ -72,6 +78,7 @@ class Source(Section):
 class Study(Section):
     lists: dict[str, Source] = Field(min_length=1)
     fields: dict[str, Kind] = Field(min_length=1)
+    roles: dict[str, Role] = Field(default={})  # by field; those left out are worked out
     blocking: Blocking = Field(default_factory=Blocking.model_construct)
     linkage: Linkage = Field(default_factory=Linkage.model_construct)
     population: Population = Field(default_factory=Population.model_construct)
@@ -87,6 +94,9 @@ class Study(Section):
         for name in self.fields:
             if ":" in name or not name:
                 raise ValueError(f"fields: {name!r} is empty or holds a colon; rename it, and map it with `columns`")
+        for name in self.roles:
+            if name not in self.fields:
+                raise ValueError(f"roles: {name!r} is not a field.{suggestion(name, self.fields)}")
         known = [*self.fields, *self.population.by]
         for name, source in self.lists.items():
             if not name or name in ("count", *self.population.by):

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, get_args
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.study import Kind, Study
+from linkcount.pipeline.core.study import Kind, Study, usual_role
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.records import quality, revise
 from linkcount.pipeline.records.cleaning.conventions import SHORT_YEAR, UNDECIDED, Evidence, columns_with, decide
@@ -50,6 +50,7 @@ def prepare_lists(work: Work) -> Prepared:
     prepared = Prepared(
         records={name: tally.rows["records"] for name, tally in tallies.items()},
         fields=fields,
+        roles={name: study.roles.get(name, usual_role(kind)) for name, kind in fields.items()},
         parts=parts,
         aliases=aliases,
         quality={name: quality.profile(tally, fields) for name, tally in tallies.items()},

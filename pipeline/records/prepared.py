@@ -16,10 +16,10 @@ once, and no null. The parts of a list hold its records in the order of its file
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.core.study import Kind
+from linkcount.pipeline.core.study import Kind, Role, usual_role
 
 PART_ROWS = 250_000  # at most
 
@@ -52,6 +52,9 @@ class ListQuality(BaseModel):
 class Prepared(BaseModel):
     records: dict[str, int]  # by list, in sorted order of their names
     fields: dict[str, Kind]  # the compared fields
+    roles: dict[str, Role] = Field(  # of every compared field
+        default_factory=lambda given: {name: usual_role(kind) for name, kind in given["fields"].items()}
+    )
     parts: list[Part]
     aliases: dict[str, str] = {}  # fields of the study that became part of one date: {"dob_year": "dob:year"}
     quality: dict[str, ListQuality] = {}  # by list

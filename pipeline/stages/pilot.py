@@ -42,7 +42,7 @@ def run(work: Work) -> None:
         lists=list(prepared.records),
         records=list(prepared.records.values()),
         duplicates=[work.study.lists[name].duplicates for name in prepared.records],
-        comparisons=[comparison for comparison, _ in learnt],
+        comparisons=[one.model_copy(update={"role": prepared.roles[one.field]}) for one, _ in learnt],
     )
     frequencies = [known for _, known in learnt]
     source = np.array(sample["source"])

@@ -15,7 +15,8 @@ def inputs(study: Study) -> Any:
         name: [source.model_dump(exclude={"duplicates"}), [file.identity() for file in find_files(source.path)]]
         for name, source in sorted(study.lists.items())
     }
-    return {"lists": lists, "fields": [list(field) for field in study.fields.items()], "strata": study.population.by}
+    fields = [list(field) for field in study.fields.items()]
+    return {"lists": lists, "fields": fields, "roles": study.roles, "strata": study.population.by}
 
 
 def run(work: Work) -> None:
