@@ -9,9 +9,9 @@ import numpy as np
 from linkcount.pipeline.core.hashing import mix
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.entities.prior import count_entities, learn_prior, pair_odds
-from linkcount.pipeline.entities.rates import Tally, tally
 from linkcount.pipeline.entities.resolver import Resolver
 from linkcount.pipeline.entities.singletons import learn_propensity, traits_of
+from linkcount.pipeline.entities.tally import Tally, tally
 
 _DRAWS = 4  # a mean of four is exact, so its sum does not depend on the buckets
 _LEAST_ROUNDS = 2
@@ -47,7 +47,8 @@ def with_learnt_prior(work: Work, resolver: Resolver, buckets: range, matches: n
         by_record = np.abs(propensity.of(found.traits) - resolver.propensity.of(found.traits))
         moved = by_lists @ matches / (matches.sum() + 1) + by_record @ (1 - found.alone) / ((1 - found.alone).sum() + 1)
         # Expected F1 is greatest at a threshold of half that F1.
-        threshold = np.clip((found.pairs.right + 1) / (found.pairs.linked + found.pairs.true + 2), *_THRESHOLDS)
+        half_f1 = (found.pairs.right.sum() + 1) / (found.pairs.linked.sum() + found.pairs.true.sum() + 2)
+        threshold = np.clip(half_f1, *_THRESHOLDS)
         resolver = replace(resolver, prior=prior, propensity=propensity, threshold=float(threshold))
         if moved < _SETTLED or rounds >= max(_LEAST_ROUNDS, _LINK_ROUNDS / (found.links + 1)):
             break
@@ -63,7 +64,7 @@ def _group_sample(resolver: Resolver, share: float, number: int) -> _Sample:
     return _Sample(
         len(bucket.records),
         len(bucket.links),
-        tally(grouping),
+        tally(bucket, grouping, scheme, []),
         *count_entities(len(scheme.lists), bucket.source, groupings),
         bucket.uid[chosen],
         traits_of(bucket.rows, chosen, scheme),

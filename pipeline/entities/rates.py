@@ -1,82 +1,94 @@
 """The error rates of the entities, from the draws and from the matches that no draw could see."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
-from linkcount.pipeline.blocking.price import pairs_in
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.core.totals import add_up
-from linkcount.pipeline.entities.bucket import Grouping
 from linkcount.pipeline.entities.invisible import ASSUMPTION
+from linkcount.pipeline.entities.strata import Stratum
+from linkcount.pipeline.entities.tally import Tally
 
-
-class Resolved(BaseModel):
-    buckets: int
-    unseen: list[float]  # [list pair]: the expected matches that are together in no draw
-    matches: list[float]  # [list pair]
-    false_pairs: float
-    missed_pairs: float  # among those that the draws can see
-
-    @classmethod
-    def read(cls, folder: Folder) -> "Resolved":
-        return cls.model_validate(folder.read_json("resolved.json"))
+_PAIRS = ("linked", "false", "missed", "unseen")
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Counts of record pairs. They add up over buckets."""
+class Resolved:
+    """Expected numbers of record pairs, each by [stratum, list pair]. The list pairs are in the scheme's order."""
 
-    entities: int
-    linked: int  # in one entity
-    true: float  # together in a draw, on average
-    right: float  # both
-    offered: float  # together in a draw, and among the kept links
-    sizes: np.ndarray  # how many entities have 1, 2, ... records; the last counts all larger ones
+    buckets: int
+    lists: list[str]
+    by: list[str]
+    strata: list[Stratum]  # just `()` if the study has none
+    linked: np.ndarray  # in one published entity
+    false: np.ndarray  # linked, but two people
+    missed: np.ndarray  # not linked, but together in a draw
+    unseen: np.ndarray  # matches that are together in no draw
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*add_up([astuple(self), astuple(other)]))
+    @property
+    def matches(self) -> np.ndarray:
+        return self.linked - self.false + self.missed + self.unseen
+
+    def with_more(self, *, unseen: np.ndarray | float = 0.0, false: np.ndarray | float = 0.0) -> "Resolved":
+        """Add so many pairs to each pair of lists. The strata share them as they share its linked pairs."""
+        more_unseen = unseen * _shares(self.linked)
+        more_false = false * _shares(self.linked)
+        return replace(self, unseen=self.unseen + more_unseen, false=np.minimum(self.false + more_false, self.linked))
+
+    def rates(self) -> dict[str, Any]:
+        """The section `linkage` of the summary."""
+        pairs = np.array([getattr(self, name) for name in _PAIRS])
+        list_pairs = combinations_with_replacement(self.lists, 2)
+        by_lists = zip(list_pairs, pairs.sum(axis=1).T.tolist(), strict=True)
+        by_stratum = zip(self.strata, pairs.sum(axis=2).T.tolist(), strict=True) if self.by else ()
+        return {
+            **_rates(*pairs.sum(axis=(1, 2)).tolist()),
+            "by_lists": [{"lists": list(lists), **_rates(*own)} for lists, own in by_lists],
+            "by_stratum": [
+                {"stratum": dict(zip(self.by, labels, strict=True)), **_rates(*own)} for labels, own in by_stratum
+            ],
+            "assumption": ASSUMPTION,
+        }
+
+    def write(self, folder: Folder) -> None:
+        folder.write_json("resolved.json", {key: value for key, value in vars(self).items() if key not in _PAIRS})
+        folder.write_arrays("resolved.npz", {name: getattr(self, name) for name in _PAIRS})
+
+    @staticmethod
+    def read(folder: Folder) -> "Resolved":
+        about = folder.read_json("resolved.json")
+        about["strata"] = [tuple(labels) for labels in about["strata"]]
+        return Resolved(**about | folder.read_arrays("resolved.npz"))
 
 
-def tally(grouping: Grouping) -> Tally:
-    sizes = np.bincount(grouping.entity)
-    linked = int(pairs_in(sizes).sum())
-    doubtful, draws = grouping.draws.shape
-    entity = grouping.entity[grouping.doubtful]
-    settled = linked - int(pairs_in(np.bincount(entity)).sum())
-    true = sum(pairs_in(np.bincount(draw)).sum() for draw in grouping.draws.T) / draws
-    right = (
-        sum(pairs_in(np.unique(entity * doubtful + draw, return_counts=True)[1]).sum() for draw in grouping.draws.T)
-        / draws
-    )
-    by_size = np.bincount(np.minimum(sizes, 20), minlength=21)[1:]
-    return Tally(
-        int(by_size.sum()), linked, settled + true, settled + right, float(grouping.probability.sum()), by_size
-    )
-
-
-def write_rates(folder: Folder, total: Tally, left_out: np.ndarray, matches: np.ndarray, buckets: int) -> None:
-    """`left_out` are the matches expected outside the kept links. A third record joins some all the same,
-    but never those of people with just two records."""
-    not_joined = 1 - max(total.true - total.offered, 0) / max(left_out.sum(), 1e-9)
-    unseen = left_out * max(not_joined, total.sizes[1] / max(total.linked, 1))
-    resolved = Resolved(
-        buckets=buckets,
-        unseen=unseen.tolist(),
-        matches=matches.tolist(),
-        false_pairs=total.linked - total.right,
-        missed_pairs=total.true - total.right,
-    )
-    folder.write_json("resolved.json", resolved.model_dump())
-    true = total.true + unseen.sum()
-    linkage = {
-        "false_match_rate": resolved.false_pairs / max(total.linked, 1),
-        "missed_match_rate": (true - total.right) / max(true, 1),
-        "linked_pairs": total.linked,
-        "expected_matches": true,
-        "unseen_matches": unseen.sum(),
-        "entity_sizes": total.sizes.tolist(),
-        "assumption": ASSUMPTION,
+def _rates(linked: float, false: float, missed: float, unseen: float) -> dict[str, float]:
+    matches = linked - false + missed + unseen
+    return {
+        "false_match_rate": false / max(linked, 1),
+        "missed_match_rate": (missed + unseen) / max(matches, 1),
+        "linked_pairs": round(linked),
+        "expected_matches": matches,
+        "unseen_matches": unseen,
     }
-    folder.write_json("summary.json", {"entities": total.entities, "linkage": linkage})
+
+
+def _shares(pairs: np.ndarray) -> np.ndarray:
+    """Each stratum's share of each list pair's `pairs`, or of all the pairs where a list pair has none."""
+    overall = pairs.sum(axis=1, keepdims=True) + 1e-9
+    weight = pairs + 1e-9 * overall / overall.sum()
+    return weight / weight.sum(axis=0)
+
+
+def account(total: Tally, left_out: np.ndarray, lists: list[str], by: list[str], buckets: int) -> Resolved:
+    """`left_out` are the matches expected outside the kept links, by list pair.
+
+    A third record joins some all the same, but never those of people with just two records.
+    """
+    joined = max(total.true.sum() - total.offered, 0) / max(left_out.sum(), 1e-9)
+    in_twos = total.sizes[1] / max(total.linked.sum(), 1)
+    unseen = left_out * max(1 - joined, in_twos) * _shares(total.true)
+    false = total.linked - total.right
+    missed = total.true - total.right
+    return Resolved(buckets, lists, by, total.strata, total.linked, false, missed, unseen)

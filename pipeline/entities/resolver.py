@@ -10,8 +10,8 @@ from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.entities.bucket import Bucket
 from linkcount.pipeline.entities.evidence_kernel import Prior, Scorer
 from linkcount.pipeline.entities.outputs import entities_table, links_table, write_parquet
-from linkcount.pipeline.entities.rates import Tally, tally
 from linkcount.pipeline.entities.singletons import SingletonPropensity, traits_of
+from linkcount.pipeline.entities.tally import Tally, tally
 from linkcount.pipeline.model.describe import level_shares
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model
 from linkcount.pipeline.model.regions import Regions
@@ -30,6 +30,7 @@ class Resolver:
     prior: Prior
     sweeps: int
     seed: int
+    by: list[str]  # the columns of the strata
     threshold: float = 0.5
     propensity: SingletonPropensity = field(default_factory=SingletonPropensity)
 
@@ -73,4 +74,4 @@ class Resolver:
         )
         self.folder.write_table(f"groups/{number}.arrow", groups)
         self.folder.write_arrays(f"groups/{number}.npz", {"doubtful": grouping.doubtful, "draws": grouping.draws})
-        return tally(grouping)
+        return tally(bucket, grouping, scheme, self.by)

@@ -6,14 +6,12 @@ Such a vector says how many records an entity has in each list: three bits a lis
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from linkcount.pipeline.comparison.values import distinct
 from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.entities.strata import Stratum, factorise, number_strata, strata_of
 
 BITS = 3
 MOST_COPIES = 7
-Stratum = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -22,24 +20,6 @@ class CaptureCounts:
     stratum: np.ndarray  # [cell]
     vector: np.ndarray  # [cell]
     counts: np.ndarray  # [cell, grouping]: the published entities, then each draw
-
-
-def factorise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values, and each value's index among them."""
-    coded = pa.array(values).dictionary_encode()
-    return coded.dictionary.to_numpy(), coded.indices.to_numpy().astype(np.int64)
-
-
-def _vote(labels: pa.ChunkedArray, entity: np.ndarray, uid: np.ndarray) -> tuple[list[str | None], np.ndarray]:
-    """Each record's entity's label: the commonest among its records that have one. The least uid breaks a tie."""
-    values, index = distinct(labels)
-    blank = len(values) - 1
-    vote = factorise(entity * len(values) + index)[1]
-    order = np.lexsort((uid, -np.bincount(vote)[vote] * (index != blank), entity))
-    winners = order[np.diff(entity[order], prepend=-1) != 0]
-    chosen = np.full(len(entity), blank)
-    chosen[entity[winners]] = index[winners]
-    return [*values[:-1].to_pylist(), None], chosen[entity]
 
 
 def _vectors(group: np.ndarray, source: np.ndarray, lists: int) -> np.ndarray:
@@ -54,14 +34,8 @@ def count_vectors(resolved: Folder, lists: int, by: list[str], bucket: int) -> C
     entity = records["entity"].to_numpy()
     source = records["source"].to_numpy()
     doubtful = drawn["doubtful"]
-    strata: list[Stratum] = [()]
-    stratum = np.zeros(len(entity), np.int64)
-    blanks = np.zeros(len(entity), np.int64)
-    for name in by:
-        labels, label = _vote(records[f"stratum:{name}"], entity, records["uid"].to_numpy())
-        pairs, stratum = factorise(stratum * len(labels) + label)
-        strata = [(*strata[pair // len(labels)], labels[pair % len(labels)]) for pair in pairs.tolist()]
-        blanks += label == len(labels) - 1
+    strata, stratum = strata_of(records, entity, by)
+    blanks = np.array([labels.count(None) for labels in strata], np.int64)[stratum]
     published = _vectors(entity, source, lists)
     settled = published.copy()
     settled[doubtful] = 0
@@ -93,11 +67,8 @@ def add_cells(
 
 
 def add_counts(parts: list[CaptureCounts]) -> CaptureCounts:
-    strata = sorted(
-        {stratum for part in parts for stratum in part.strata}, key=lambda s: [(v is None, v or "") for v in s]
-    )
-    number = {stratum: index for index, stratum in enumerate(strata)}
+    number = number_strata(stratum for part in parts for stratum in part.strata)
     stratum = np.concatenate([np.array([number[s] for s in part.strata], np.int64)[part.stratum] for part in parts])
     vector = np.concatenate([part.vector for part in parts])
     counts = np.concatenate([part.counts for part in parts])
-    return CaptureCounts(strata, *add_cells(stratum, vector, counts)[:3])
+    return CaptureCounts(list(number), *add_cells(stratum, vector, counts)[:3])

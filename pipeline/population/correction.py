@@ -23,32 +23,50 @@ def copies_of(vector: np.ndarray, lists: int) -> np.ndarray:
     return vector[:, None] >> BITS * np.arange(lists) & MOST_COPIES
 
 
-def _unseen_pairs(resolved: Resolved, draws: int, seed: int) -> np.ndarray:
-    """The matches to restore: in the best guess, in each draw, and if more were invisible.
+def _standard_normal(random: np.random.Generator, draws: int, columns: int) -> np.ndarray:
+    """[column, draw]: uncorrelated, with a mean of exactly 0 and a variance of exactly 1, however few the draws."""
+    noise = random.standard_normal((draws, columns))
+    return np.linalg.qr(noise - noise.mean(axis=0))[0].T * np.sqrt(draws - 1)
 
-    The model's own error rates are estimates, so each draw also takes them as somewhat higher or lower.
+
+def _unseen_pairs(resolved: Resolved, draws: int, seed: int) -> np.ndarray:
+    """[stratum, version]: the matches to restore in the best guess, in each draw, and if more were invisible.
+
+    The model's own error rates are estimates, so each draw also takes them as somewhat higher or lower. That doubt
+    moves all strata together, while the luck of how many of its matches went unseen is each stratum's own.
     """
-    unseen = sum(resolved.unseen)
-    matches = sum(resolved.matches)
-    noise = np.random.default_rng([seed, 3]).standard_normal((draws, 2))
-    noise = np.linalg.qr(noise - noise.mean(axis=0))[0].T * np.sqrt(draws - 1)  # exactly standard, however few
-    drawn = unseen * (1 + _UNSEEN_DOUBT * noise[0])
-    drawn += np.sqrt(_RATE_DOUBT**2 * (resolved.false_pairs**2 + resolved.missed_pairs**2) + unseen) * noise[1]
-    return np.array([unseen, *drawn, *(unseen + matches * share / (1 - share) for share in INVISIBLE)])
+    unseen, matches, false, missed = (
+        pairs.sum(axis=1, keepdims=True)
+        for pairs in (resolved.unseen, resolved.matches, resolved.false, resolved.missed)
+    )
+    random = np.random.default_rng([seed, 3])
+    noise = _standard_normal(random, draws, draws - 1)
+    luck = random.standard_normal((len(unseen), draws - 3))
+    luck = luck / np.linalg.norm(luck, axis=1, keepdims=True) @ noise[2:]
+    drawn = unseen * (1 + _UNSEEN_DOUBT * noise[0]) + _RATE_DOUBT * np.hypot(false, missed) * noise[1]
+    drawn += np.sqrt(unseen) * luck
+    return np.hstack([unseen, drawn, *(unseen + matches * share / (1 - share) for share in INVISIBLE)])
 
 
 def correct(found: CaptureCounts, resolved: Resolved, scheme: Scheme, seed: int) -> CaptureCounts:
-    """Return the columns: as published, corrected, each corrected draw, and corrected for each share of `INVISIBLE`."""
-    lists = len(scheme.lists)
+    """Return the columns: as published, corrected, each corrected draw, and corrected for each share of `INVISIBLE`.
+
+    Each stratum is corrected by its own rates.
+    """
     drawn = found.counts[:, 1:]
-    copies = copies_of(found.vector, lists)
+    number = {stratum: row for row, stratum in enumerate(resolved.strata)}
+    row_of = np.array([number[stratum] for stratum in found.strata], np.int64)
+
+    # A split is one way for an entity to lose a record: the cell of the whole entity, and the record's list.
+    copies = copies_of(found.vector, len(scheme.lists))
     size = copies.sum(axis=1)
-    rate = np.zeros((lists, lists))
-    rate[scheme.list_pairs] = (np.array(resolved.unseen) + 1e-3) / (np.array(resolved.matches) + 1)
-    rate = np.maximum(rate, rate.T)
     whole, source = np.nonzero(copies * (size > 1)[:, None])
-    mean_rate = ((copies @ rate)[whole, source] - rate[source, source]) / (size[whole] - 1)
-    splits = (copies[whole, source] * mean_rate * np.where(size[whole] > 2, _LOST_TO_SEVERAL, 1))[:, None]
+    row = row_of[found.stratum[whole]]
+    partners = copies[whole] - (source[:, None] == np.arange(len(scheme.lists)))
+    unseen_share = (resolved.unseen + 1e-3) / (resolved.matches + 1)
+    by_partner = unseen_share[row[:, None], scheme.plan.list_pair[source]]
+    mean_share = (partners * by_partner).sum(axis=1) / (size[whole] - 1)
+    chance = copies[whole, source] * mean_share * np.where(size[whole] > 2, _LOST_TO_SEVERAL, 1)
 
     lone = 1 << BITS * source
     mean = drawn.mean(axis=1, keepdims=True)
@@ -62,10 +80,12 @@ def correct(found: CaptureCounts, resolved: Resolved, scheme: Scheme, seed: int)
     target = _unseen_pairs(resolved, drawn.shape[1], seed)
     seen = table[:, 1:].copy()
     for _ in range(_STEPS):
-        lost = splits * table[cell[whole], 1:]
-        lost *= target / np.maximum((size[whole] - 1) @ lost, 1e-12)
+        splits = chance[:, None] * table[cell[whole], 1:]
+        pairs_lost = np.zeros_like(target)
+        np.add.at(pairs_lost, row, (size[whole] - 1)[:, None] * splits)
+        splits *= (target / np.maximum(pairs_lost, 1e-12))[row]
         true = seen.copy()
         for where, sign in ((cell[whole], 1), (rest, -1), (alone, -1)):
-            np.add.at(true, where, sign * lost)
+            np.add.at(true, where, sign * splits)
         table[:, 1:] = np.maximum(true, 0)
     return CaptureCounts(found.strata, stratum, vector, table)

@@ -23,7 +23,7 @@ from linkcount.pipeline.entities.empirical_bayes import with_learnt_prior
 from linkcount.pipeline.entities.links import weigh_links
 from linkcount.pipeline.entities.partition import Partitioner, partition_links
 from linkcount.pipeline.entities.prior import first_prior
-from linkcount.pipeline.entities.rates import write_rates
+from linkcount.pipeline.entities.rates import account
 from linkcount.pipeline.entities.resolver import DRAWS, Resolver
 from linkcount.pipeline.model.fitted import Fitted
 from linkcount.pipeline.records.prepared import Part, Prepared
@@ -34,7 +34,7 @@ _MOST_SWEEPS = 400  # small inputs can afford longer chains
 
 
 def inputs(study: Study) -> Any:
-    return None
+    return study.population.by
 
 
 def run(work: Work) -> None:
@@ -73,11 +73,15 @@ def run(work: Work) -> None:
         prior,
         sweeps,
         work.seed,
+        work.study.population.by,
     )
     resolver = with_learnt_prior(work, resolver, range(1 if is_sample_fair else buckets), matches)
     total = reduce(add, work.map(resolver.resolve, range(buckets)[::-1], "resolve"))
     left_out = np.maximum(matches - kept, 0) + partitioned.cut_matches * matches / max(matches.sum(), 1e-9)
-    write_rates(work.folder, total, left_out, matches, buckets)
+    resolved = account(total, left_out, scheme.lists, resolver.by, buckets)
+    resolved.write(work.folder)
+    linkage = resolved.rates() | {"entity_sizes": total.sizes.tolist()}
+    work.folder.write_json("summary.json", {"entities": int(total.sizes.sum()), "linkage": linkage})
 
 
 def _send_part(

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from linkcount.pipeline.comparison.scheme import Scheme
-from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.sheets import write_csv
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study
@@ -20,7 +19,6 @@ from linkcount.pipeline.entities.rates import Resolved
 from linkcount.pipeline.population.capture_counts import CaptureCounts, add_cells, add_counts, count_vectors
 from linkcount.pipeline.population.correction import copies_of, correct
 
-MOST_STRATA = 100_000
 _MOST_TASKS = 64  # each returns a table of all the strata
 
 
@@ -35,10 +33,6 @@ def run(work: Work) -> None:
     by = work.study.population.by
     shares = [range(first, resolved.buckets, _MOST_TASKS) for first in range(min(resolved.buckets, _MOST_TASKS))]
     found = add_counts(work.map(partial(_count, work.stages["resolve"], lists, by), shares, "count"))
-    if len(found.strata) > MOST_STRATA:
-        raise InputError(
-            f"`by = {by}` makes {len(found.strata):,} strata; the limit is {MOST_STRATA:,}. Use coarser columns."
-        )
     corrected = correct(found, resolved, scheme, work.seed)
     history = (copies_of(corrected.vector, lists) > 0) @ (1 << np.arange(lists))
     stratum, history, counts, _ = add_cells(corrected.stratum, history, corrected.counts)

@@ -21,13 +21,8 @@ def restored(seen, unseen, matches):
     """`seen` counts entities by their records' lists; the others count pairs by their two lists."""
     scheme = plain_scheme(["name"], [1] * (1 + max(map(max, seen))))
     by_pair = list(zip(*(side.tolist() for side in scheme.list_pairs), strict=True))
-    resolved = Resolved(
-        buckets=1,
-        unseen=[unseen.get(pair, 0) for pair in by_pair],
-        matches=[matches.get(pair, 0) for pair in by_pair],
-        false_pairs=0,
-        missed_pairs=0,
-    )
+    lost, true = (np.array([[pairs.get(pair, 0) for pair in by_pair]], float) for pairs in (unseen, matches))
+    resolved = Resolved(1, scheme.lists, [], [()], true - lost, 0 * lost, 0 * lost, lost)
     vector = {lists: sum(1 << BITS * source for source in lists) for lists in seen}
     counts = np.outer(list(seen.values()), np.ones(1 + DRAWS))
     table = correct(

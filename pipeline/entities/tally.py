@@ -1,0 +1,70 @@
+"""Count the pairs of records that share an entity, as published and in the draws, by stratum and pair of lists.
+
+A pair whose records lie in two strata counts half in each.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkcount.pipeline.comparison.scheme import Scheme
+from linkcount.pipeline.entities.bucket import Bucket, Grouping
+from linkcount.pipeline.entities.strata import Stratum, factorise, number_strata, strata_of
+
+_LARGEST_SIZE = 20
+
+
+@dataclass(frozen=True)
+class Tally:
+    """It adds up over buckets."""
+
+    strata: list[Stratum]
+    linked: np.ndarray  # [stratum, list pair]: in one entity
+    true: np.ndarray  # together in a draw, on average
+    right: np.ndarray  # both
+    offered: float  # together in a draw, and among the kept links
+    sizes: np.ndarray  # how many entities have 1, 2, ... records; the last counts all larger ones
+
+    def __add__(self, other: "Tally") -> "Tally":
+        number = number_strata([*self.strata, *other.strata])
+        pairs = np.zeros((3, len(number), self.linked.shape[1]))
+        for part in (self, other):
+            pairs[:, [number[stratum] for stratum in part.strata]] += [part.linked, part.true, part.right]
+        linked, true, right = pairs
+        return Tally(list(number), linked, true, right, self.offered + other.offered, self.sizes + other.sizes)
+
+
+def tally(bucket: Bucket, grouping: Grouping, scheme: Scheme, by: list[str]) -> Tally:
+    labels, label = strata_of(bucket.records, grouping.entity, by)
+    number = number_strata(labels)
+    stratum = np.array([number[own] for own in labels], np.int64)[label]
+
+    def pairs(group: np.ndarray, records: np.ndarray) -> np.ndarray:
+        return _pairs_together(group, bucket.source[records], stratum[records], len(number), scheme)
+
+    sizes = np.bincount(grouping.entity)
+    in_company = np.flatnonzero(sizes[grouping.entity] > 1)
+    linked = pairs(grouping.entity[in_company], in_company)
+    doubtful = grouping.doubtful
+    entity = grouping.entity[doubtful]
+    settled = linked - pairs(entity, doubtful)
+    draws = grouping.draws.T
+    true = settled + sum(pairs(draw, doubtful) for draw in draws) / len(draws)
+    right = settled + sum(pairs(entity * len(doubtful) + draw, doubtful) for draw in draws) / len(draws)
+    by_size = np.bincount(np.minimum(sizes, _LARGEST_SIZE), minlength=_LARGEST_SIZE + 1)[1:]
+    return Tally(list(number), linked, true, right, float(grouping.probability.sum()), by_size)
+
+
+def _pairs_together(
+    group: np.ndarray, source: np.ndarray, stratum: np.ndarray, strata: int, scheme: Scheme
+) -> np.ndarray:
+    """[stratum, list pair]. Each record counts its partners in each list, so the cost is linear in the records."""
+    names, group = factorise(group)
+    list_pairs = len(scheme.list_pairs[0])
+    total = np.zeros(strata * list_pairs)
+    for other in range(len(scheme.lists)):
+        is_there = source == other
+        partners = np.bincount(group[is_there], minlength=len(names))[group] - is_there
+        cell = stratum * list_pairs + scheme.plan.list_pair[other][source]
+        total += np.bincount(cell, partners / 2, len(total))
+    return total.reshape(strata, list_pairs)
