@@ -9,6 +9,7 @@ from linkcount.pipeline.comparison.outcomes import EQUAL
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.entities.bucket import Bucket
 from linkcount.pipeline.entities.evidence_kernel import Prior, Scorer
+from linkcount.pipeline.entities.linked import Linked
 from linkcount.pipeline.entities.outputs import entities_table, links_table, write_parquet
 from linkcount.pipeline.entities.singletons import SingletonPropensity, traits_of
 from linkcount.pipeline.entities.tally import Tally, tally
@@ -74,4 +75,5 @@ class Resolver:
         )
         self.folder.write_table(f"groups/{number}.arrow", groups)
         self.folder.write_arrays(f"groups/{number}.npz", {"doubtful": grouping.doubtful, "draws": grouping.draws})
+        Linked.of(bucket.rows, grouping.entity, self.model).write(self.folder, number)
         return tally(bucket, grouping, scheme, self.by)

@@ -14,6 +14,7 @@ import tomli_w
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.simulation.conflict import Conflict
 from linkcount.pipeline.simulation.households import Households, NoisyHouseholds
+from linkcount.pipeline.simulation.sabotage import Sabotage
 
 KINDS: dict[str, type[Households | Conflict]] = {
     "households": Households,
@@ -36,6 +37,7 @@ def write_lists(
     dependence: Dependence = 1.0,
     heterogeneity: float = 0.0,
     fields: Sequence[str] | None = None,
+    sabotage: Sabotage | None = None,
     file_format: Literal["parquet", "csv"] = "parquet",
 ) -> Path:
     """Write the lists, `study.toml`, `truth.*` and `population.json` to `out`, and return the study's path.
@@ -47,6 +49,7 @@ def write_lists(
     - `dependence`: the odds ratio between the last two lists, or one for each pair of list numbers, from 0.
     - `heterogeneity`: the standard deviation of people's log odds of capture.
     - `fields`: those to keep. The choice changes nothing else, so a seed gives the same people with fewer fields.
+    - `sabotage`: spoils one list past mending.
     """
     if kind not in KINDS:
         raise InputError(f"there is no population {kind!r}; choose from {', '.join(KINDS)}")
@@ -66,6 +69,8 @@ def write_lists(
     population = model(birth, people)
     caught = catch(catching, people, rates, dependence, heterogeneity)
     sources = [*model.lists, *(f"list{number}" for number in range(4, len(rates) + 1))][: len(rates)]
+    if sabotage and sabotage.source not in sources:
+        raise InputError(f"sabotage needs a list from {', '.join(sources)}")
     out = Path(out)
     out.mkdir(parents=True, exist_ok=True)
     write = pyarrow.parquet.write_table if file_format == "parquet" else pyarrow.csv.write_csv
@@ -73,6 +78,8 @@ def write_lists(
     for source, on_list, rng in zip(sources, caught, writing, strict=True):
         who = rng.permutation(np.repeat(np.arange(people), on_list * (1 + (rng.random(people) < duplicates))))
         rows = population.record(rng, who, noise)
+        if sabotage and sabotage.source == source:
+            sabotage.apply(rng, rows)
         ids = pa.array(1 + np.arange(len(who))).cast(pa.string())
         values = {field: pa.array(rows[field], pa.string()) for field in fields}
         write(pa.table({"rec_id": ids} | values), out / f"{source}.{file_format}")
