@@ -11,12 +11,8 @@ from importlib.util import cache_from_source
 
 ONE_THREAD_EACH = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-_tuned = False
-
 
 def tune_process() -> None:
-    global _tuned
-    _tuned = True
     _keep_bytecode()
     tune_memory()
     atexit.register(gc.freeze)  # spares the interpreter a last search for garbage
@@ -51,21 +47,3 @@ def _keep_bytecode() -> None:
         sys.pycache_prefix = folder
         sys.dont_write_bytecode = False
         os.environ.update(PYTHONPYCACHEPREFIX=folder, PYTHONDONTWRITEBYTECODE="")  # for the processes that we start
-
-
-def spare_pandas() -> None:
-    """Arrow imports pandas once, for a third of a second, to ask if a value is a Series. A command has none."""
-    import pyarrow as pa
-
-    if _tuned and "pandas" not in sys.modules:
-        sys.meta_path.insert(0, finder := _NoPandas())
-        try:
-            pa.array([])
-        finally:
-            sys.meta_path.remove(finder)
-
-
-class _NoPandas:
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)

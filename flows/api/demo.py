@@ -6,7 +6,6 @@ from typing import Any
 
 from linkcount.api.run import run
 from linkcount.pipeline.core.errors import InputError
-from linkcount.startup import spare_pandas
 
 MARK = "made-by-demo"
 
@@ -21,7 +20,6 @@ def demo(
     prefect: bool = True,
 ) -> dict[str, Any]:
     """Make lists in `out`/example, run them into `out`, and return what `evaluate` finds, with the run's `summary`."""
-    spare_pandas()
     from linkcount.pipeline.results.evaluate.scores import evaluate
     from linkcount.pipeline.simulation.lists import write_lists
 

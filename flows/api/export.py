@@ -15,7 +15,6 @@ from linkcount.pipeline.results.export.examples import examples
 from linkcount.pipeline.results.export.merge import Merger
 from linkcount.pipeline.results.export.records import Records, open_records
 from linkcount.pipeline.results.report.page import with_records
-from linkcount.startup import spare_pandas
 
 WORKBOOK = "export.xlsx"
 PAGE = "report-with-records.html"
@@ -37,7 +36,6 @@ def export(
     The format "html" writes instead a copy of the report that shows doubtful pairs and some entities.
     `out` is a folder, by default `export` in the run's. The lists must be where they were, and unchanged.
     """
-    spare_pandas()
     folder = Folder.at(run)
     target = Folder.at(out) if out else folder / "export"
     summary = read_summary(folder)

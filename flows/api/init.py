@@ -5,7 +5,6 @@ from typing import Any
 
 from linkcount.options import Options
 from linkcount.pipeline.core.errors import InputError, only_safe_errors
-from linkcount.startup import spare_pandas
 
 
 def init(lists: Any, *, workers: int | None = None, memory: str | int | None = None) -> str:
@@ -14,7 +13,6 @@ def init(lists: Any, *, workers: int | None = None, memory: str | int | None = N
     The first stages are run in a temporary folder, for the profile of each list and the price of each blocking rule.
     """
     with only_safe_errors(), tempfile.TemporaryDirectory(prefix="linkcount-") as temporary:
-        spare_pandas()
         from linkcount.job import given_study, open_job
         from linkcount.pipeline.core.progress import say
         from linkcount.pipeline.core.storage import Folder

@@ -6,7 +6,6 @@ from typing import Any
 from linkcount.options import Options, Place
 from linkcount.pipeline.core.errors import only_safe_errors
 from linkcount.server.connect import speculate
-from linkcount.startup import spare_pandas
 
 
 def run(
@@ -30,7 +29,6 @@ def run(
     options = Options(workers, memory, scheduler, scratch, previous, seed, dashboard)
     # The server starts first, and loads on another core while this process imports the rest.
     with only_safe_errors(), speculate() if prefect else nullcontext() as server:
-        spare_pandas()
         from linkcount.job import open_job
         from linkcount.pipeline.core.storage import Folder
         from linkcount.pipeline.runner.publish import publish

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from linkcount.cli.options import Json, Run
-from linkcount.startup import spare_pandas
 
 
 def evaluate(
@@ -18,7 +17,6 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a run against labels. Its own estimates are printed beside the true values."""
-    spare_pandas()
     from linkcount.pipeline.results.evaluate.scores import evaluate as measure
 
     scores = measure(run, truth, tails)

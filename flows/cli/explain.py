@@ -7,7 +7,6 @@ from typer import Argument
 
 from linkcount.cli.options import Json, Run
 from linkcount.cli.screen import print_table, printable
-from linkcount.startup import spare_pandas
 
 
 def explain(
@@ -19,7 +18,6 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show why two records got their weight, field by field. It also says what became of them."""
-    spare_pandas()
     from linkcount.pipeline.results.review.explain import explain as explain_pair
 
     found = explain_pair(run, list_a, id_a, list_b, id_b)

@@ -7,7 +7,6 @@ from typer import Argument, Option, Typer
 
 from linkcount.cli.options import Json, Memory, Scheduler, Workers
 from linkcount.cli.several import SeveralValues
-from linkcount.startup import spare_pandas
 
 limits = Typer(no_args_is_help=True, rich_markup_mode=None, help="Work out what no linkage can achieve.")
 
@@ -41,7 +40,6 @@ def names(
     as_json: Json = False,
 ) -> None:
     """The best share of a file's people that its columns identify."""
-    spare_pandas()
     from linkcount.limits import names as count
 
     cluster: dict[str, Any] = {"workers": workers, "memory": memory, "scheduler": scheduler, "scratch": scratch}
@@ -61,7 +59,6 @@ def population(
     as_json: Json = False,
 ) -> None:
     """The best share of a population that names can identify."""
-    spare_pandas()
     from linkcount.pipeline.theory import answers
 
     _print(answers.population(people, tables or (), digits=digits, tail=tail, tolerance=tolerance), as_json)

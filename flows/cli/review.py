@@ -10,7 +10,6 @@ from typer import Option, getchar
 from linkcount.cli.options import Run
 from linkcount.cli.screen import print_table
 from linkcount.pipeline.core.errors import InputError
-from linkcount.startup import spare_pandas
 
 if TYPE_CHECKING:
     from linkcount.pipeline.decisions.pairs import Decision
@@ -28,7 +27,6 @@ def review(
     filled: Annotated[str | None, Option("--import", metavar="SHEET", help="Save a filled sheet's decisions.")] = None,
 ) -> None:
     """Decide doubtful pairs by hand. The decisions inform the next run's fit and bind its result."""
-    spare_pandas()
     from linkcount.pipeline.results.review.session import Review
 
     session = Review(run)

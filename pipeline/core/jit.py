@@ -1,39 +1,34 @@
-"""The compiler's settings and its cache, for every kernel."""
+"""The compiler's settings, for every kernel."""
 
-import hashlib
-import inspect
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from types import CodeType, ModuleType
+from collections.abc import Callable
 from typing import Any
 
 import numba
-import numpy as np
-from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
-from numba.core.dispatcher import Dispatcher
-from numba.core.environment import Environment
-from numba.core.runtime import rtsys
 
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+from linkcount.pipeline.core.kernel_source import file_hash
+from linkcount.pipeline.core.progress import say_once
+from linkcount.pipeline.core.version import code_version, is_tested
+
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+
+# Numba does not document these options, nor its cache's classes. Any other version gets the public ones alone.
+PRIVATE_PARTS_FIT = is_tested("numba")
+NO_C_ENTRY = {"no_cfunc_wrapper": True} if PRIVATE_PARTS_FIT else {}
+NO_ENTRY_NOR_COUNTS = NO_C_ENTRY | {"no_cpython_wrapper": True, "_nrt": False} if PRIVATE_PARTS_FIT else {}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function on its first call, and keep the result on disk."""
-    compiled: Any = numba.njit(**OPTIONS)(function)
     try:
-        compiled._cache = _Cache(function)
+        return _with_our_cache(function) if PRIVATE_PARTS_FIT else _with_numbas_cache(function)
     except RuntimeError:  # Numba found no folder that it can write
-        compiled._cache = _NoCache()
-    return compiled
+        say_once("Each run compiles for this machine. To do that only once, set NUMBA_CACHE_DIR to a writable folder.")
+        return _compiled(function, **NO_C_ENTRY)
 
 
 def inner(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call. It may not make arrays, which spares it their reference counts."""
-    options |= {"_nrt": False, "no_cpython_wrapper": True}
-    return numba.njit(**options, **OPTIONS)(function)
+    return _compiled(function, **options, **NO_ENTRY_NOR_COUNTS)
 
 
 def allocating(function: Callable[..., Any]) -> Any:
@@ -46,84 +41,20 @@ def inline(function: Callable[..., Any]) -> Any:
     return inner(function, forceinline=True)
 
 
-class _Packer(CompileResultCacheImpl):
-    """Saves a kernel without the globals of Numba's own modules. It never reads them, and they import SciPy."""
-
-    def reduce(self, compiled: Any) -> tuple[Any, ...]:
-        *rest, environments = super().reduce(compiled)
-        return *rest, tuple(map(self._bare, environments))
-
-    @staticmethod
-    def _bare(environment: Any) -> Any:
-        bare = Environment({"__name__": "builtins"})
-        bare.consts[:] = environment.consts
-        bare.env_name = environment.env_name
-        return bare if environment.globals["__name__"].startswith("numba.") else environment
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    file_hash(function.__code__.co_filename)  # remembered now, since an upgrade may replace the file before it compiles
+    return numba.njit(**OPTIONS, **options)(function)
 
 
-class _Cache(FunctionCache):
-    """Numba watches only a kernel's own file. This cache also watches the kernels and constants that it uses."""
+def _with_our_cache(function: Callable[..., Any]) -> Any:
+    from linkcount.pipeline.core.kernel_cache import KernelCache
 
-    _impl_class = _Packer
-
-    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        used = sorted({repr(OPTIONS), *_used_by(self._py_func, set())})
-        return *super()._index_key(signature, codegen), hashlib.sha256("\n".join(used).encode()).hexdigest()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first load its whole compiler, for half a second. Compiled code needs only its runtime.
-        rtsys.initialize(context)
-        loaded = self._load_overload(signature, context)
-        if loaded is None:
-            _say_once("Compiling for this machine, which takes about half a minute and happens once.")
-        return loaded
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full cache folder costs only another compilation
-            super().save_overload(signature, compiled)
+    compiled = _compiled(function, **NO_C_ENTRY)
+    compiled._cache = KernelCache(compiled)
+    return compiled
 
 
-class _NoCache(NullCache):
-    def load_overload(self, signature: Any, context: Any) -> None:
-        _say_once("Compiling for this machine. To do that only once, set NUMBA_CACHE_DIR to a writable folder.")
-
-
-@cache
-def _say_once(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
-def _used_by(function: Any, seen: set[Any]) -> Iterator[str]:
-    """Describe everything that compiling the function freezes into it."""
-    if function in seen:
-        return
-    seen.add(function)
-    yield _file_hash(function.__code__.co_filename)
-    names = set(_names(function.__code__))
-    scopes = [function.__globals__]
-    scopes += [vars(value) for name in names if _is_ours(value := function.__globals__.get(name))]
-    for name, value in ((name, scope[name]) for scope in scopes for name in names if name in scope):
-        if isinstance(value, Dispatcher):
-            yield from _used_by(value.py_func, seen)
-        elif inspect.isfunction(definition := getattr(value, "_defn", None)):  # an intrinsic
-            yield from _used_by(definition, seen)
-        elif isinstance(value, np.ndarray):
-            yield f"{name}={hashlib.sha256(value.tobytes()).hexdigest()}"
-        elif isinstance(value, int | float | str | tuple | np.generic):
-            yield f"{name}={value!r}"
-
-
-def _is_ours(value: Any) -> bool:
-    return isinstance(value, ModuleType) and value.__name__.startswith("linkcount.")
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-@cache
-def _file_hash(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+def _with_numbas_cache(function: Callable[..., Any]) -> Any:
+    """Numba watches only a kernel's own file, so the kernel is filed under a name that changes with any of ours."""
+    function.__qualname__ += f"_{code_version()}"
+    return _compiled(function, cache=True)

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 SECONDS_BETWEEN_LINES = 10
 
@@ -12,6 +13,11 @@ Listener = Callable[[str, int, int], None]  # a step's label, its finished tasks
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+@cache
+def say_once(message: str) -> None:
+    say(message)
 
 
 @contextmanager

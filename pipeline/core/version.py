@@ -7,6 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 LIBRARIES = ("dask", "distributed", "numba", "numpy", "pyarrow", "scipy")
+TESTED = {"numba": "0.68", "prefect": "3.10"}  # the releases whose private parts we use; pyproject.toml has them too
+
+
+def is_tested(library: str) -> bool:
+    """Whether a library's private parts are as we know them. If not, the caller keeps to its public ones."""
+    return version(library).startswith(f"{TESTED[library]}.")
 
 
 @cache

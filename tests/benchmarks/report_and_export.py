@@ -15,7 +15,7 @@ from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import load_study
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.folders.run_folder import read_summary, stage_folders
-from linkcount.startup import spare_pandas, tune_process
+from linkcount.startup import tune_process
 
 MOST_FOR_EXCEL = 200_000  # records; more would only take longer
 
@@ -23,7 +23,6 @@ MOST_FOR_EXCEL = 200_000  # records; more would only take longer
 def time_report(run, out):
     """In a fresh process that has loaded what the earlier stages load, so that the report's own imports count."""
     tune_process()
-    spare_pandas()
     for module in ("linkcount.pipeline.runner.cluster", "linkcount.pipeline.stages.prepare"):
         importlib.import_module(module)
     folder, target = Folder.at(run), Folder.at(out)
