@@ -15,6 +15,7 @@ from linkcount.pipeline.population.strata import Strata
 
 MOST_LISTS = 32
 MOST_PEOPLE = 10**11
+MANY_ROWS = 50
 COUNT_NAMES = ("count", "counts", "freq", "frequency", "n")
 MARKS = dict.fromkeys(("true", "yes", "y", "x"), 1) | dict.fromkeys(("false", "no", "n"), 0)
 UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "null", "?")
@@ -47,6 +48,13 @@ def read_capture_table(
         )
     history = np.sum([_marks(sheet, name) << i for i, name in enumerate(lists)], axis=0)
     others = [name for name in free if name not in lists and any(map(str.strip, sheet.columns[name]))]
+    if count and count not in named and _numbers_rows(sheet.columns[count], history):
+        if not _is_consecutive(sheet.columns[count]):
+            raise InputError(
+                f"{sheet.name}: column {count!r} looks like ids or row numbers. If it holds the "
+                f"counts, say --count {count!r}; if each row is one person, remove or rename the column."
+            )
+        count = None
     counts = _counts(sheet, count, history) if count else np.ones(len(sheet.rows))
     if not chosen and len(unlisted := np.flatnonzero((history == 0) & (counts > 0))):
         raise InputError(
@@ -162,13 +170,34 @@ def _whole_number(text: str, no_decimals: bool) -> float:
     return float(text) if _SCIENTIFIC.fullmatch(text) and float(text).is_integer() else np.nan
 
 
+def _numbers_rows(cells: Sequence[str], history: np.ndarray) -> bool:
+    """Whether a column with the heading of a count holds row numbers or ids.
+
+    Those rise from row to row, or all differ and spread evenly, whereas most counts are far below the largest. A table
+    with a row or two for each history is never in doubt.
+    """
+    if len(cells) <= 2 * len(set(history.tolist())):
+        return False
+    if len(cells) < MANY_ROWS:
+        return _is_consecutive(cells)
+    numbers = np.array([_whole_number(_tidy(cell), True) for cell in cells])
+    low, middle, high = np.quantile(numbers, [0.05, 0.5, 0.95])
+    are_distinct = len(set(cells)) > 0.99 * len(cells) and middle - low > 0.35 * (high - low)
+    return bool(are_distinct or np.mean(np.diff(numbers) > 0) > 0.9)
+
+
+def _is_consecutive(cells: Sequence[str]) -> bool:
+    """Whether the cells are a run of whole numbers, in any order."""
+    numbers = np.sort([_whole_number(_tidy(cell), True) for cell in cells])
+    return bool(np.all(np.diff(numbers) == 1))
+
+
 def _refuse_unnamed_counts(sheet: Sheet, others: list[str]) -> None:
     """Counts under another name must not be taken for one person a row."""
     for name in others:
         cells = sheet.columns[name]
         numbers = sum(not np.isnan(_whole_number(_tidy(cell), True)) for cell in cells[:1000])
-        row_numbers = list(cells) in ([str(row + first) for row in range(len(cells))] for first in (0, 1))
-        if 2 * numbers > len(cells[:1000]) and not row_numbers:
+        if 2 * numbers > len(cells[:1000]) and not _is_consecutive(cells):
             raise InputError(
                 f"{sheet.name} has no column `count`. If {name!r} holds the counts, say --count {name!r}; if each row "
                 "is one person, name the lists with --list."

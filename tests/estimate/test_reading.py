@@ -41,6 +41,21 @@ def test_forms_of_one_table(saved, text):
     assert estimate(saved(text), "Mt")["estimate"] == pytest.approx(PETERSEN)
 
 
+@pytest.mark.parametrize("heading", ["N", "n", "Count", "freq", "No."])
+@pytest.mark.parametrize("order", [1, -1])
+def test_row_numbers_are_no_counts(saved, heading, order):
+    people = ["1,0"] * 1500 + ["0,1"] * 700 + ["1,1"] * 500
+    rows = [f"{number},{marks}\n" for number, marks in enumerate(people, 101)][::order]
+    assert estimate(saved(f"{heading},a,b\n" + "".join(rows)), "Mt")["estimate"] == pytest.approx(PETERSEN)
+
+
+@pytest.mark.parametrize("number", [lambda row: 3 * row + row % 2, lambda row: row % 900 + 1], ids=["gaps", "restarts"])
+def test_ids_under_the_heading_of_a_count_get_a_question(saved, number):
+    rows = [f"{number(row)},{('1,0', '0,1', '1,1')[row % 3]}\n" for row in range(2700)]
+    with pytest.raises(InputError, match="--count 'N'"):
+        estimate(saved("N,a,b\n" + "".join(rows)))
+
+
 def test_frames_and_parquet(saved, tmp_path):
     frame = pd.read_csv(saved(CLEAN)).astype({"a": bool, "count": float}).iloc[[2, 0, 1]]
     frame.to_parquet(tmp_path / "table.parquet")
