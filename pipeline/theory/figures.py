@@ -1,82 +1,78 @@
 """Draw the table of each simulation as the paper's figure."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
-from matplotlib.figure import Figure
 
+from linkcount.pipeline.core.plots import COLOURS, GREY, Line, Plot, write_png
 from linkcount.pipeline.theory import gaussian
 from linkcount.pipeline.theory.assignment import Rows
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-BLUE = "#1f6fb4"
-ORANGE = "#d9600f"
-GREY = "#666666"
+BLUE, ORANGE = COLOURS[:2]
 NOISE = "c (noise over separation)"
 METRICS = {
     "accuracy": "(a) Records with the right entity",
     "coverage": "(b) Coverage of 95% intervals",
     "size_accuracy": "(c) 1 − RMSE / K",
-    "table_accuracy": "(d) 1 − √(1 − R²) of the table",
+    "table_accuracy": "(d) 1 − sqrt(1 − R²) of the table",
 }
 
 
 def draw(name: str, rows: Rows, file: BinaryIO) -> None:
-    figure = Figure(figsize=(7.2, 5.2) if name == "population" else (4.8, 3.2), layout="constrained")
-    DRAWINGS[name](figure, rows)
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(file, format="png", dpi=100, metadata={"Software": None})
+    plots = DRAWINGS[name](rows)
+    write_png([plots[first : first + 2] for first in range(0, len(plots), 2)], file)
 
 
-def _line(axes: "Axes", rows: Rows, x: str, y: str, style: str, colour: str, label: str) -> None:
-    points = np.array(sorted((row[x], row[y] if row[y] is not None else np.nan) for row in rows))
-    axes.plot(*points.T, style, color=colour, label=label, markersize=7 if style == "x" else 4)
+def _points(rows: Rows, x: str, y: str) -> list[tuple[float, float]]:
+    return sorted((row[x], row[y]) for row in rows if row[y] is not None)
 
 
-def _names(figure: Figure, rows: Rows) -> None:
-    axes = figure.add_subplot(xlabel="People who share a name", ylabel="Mean number assigned correctly")
-    _line(axes, rows, "namesakes", "upper", "--", GREY, "upper bound")
-    _line(axes, rows, "namesakes", "lower", "-", GREY, "lower bound")
-    _line(axes, rows, "namesakes", "exact", "o", BLUE, "exact")
-    _line(axes, rows, "namesakes", "simulated", "x", ORANGE, "simulated")
-    axes.legend(frameon=False)
-
-
-def _assignment(figure: Figure, rows: Rows) -> None:
-    axes = figure.add_subplot(xlabel=NOISE, ylabel="Share assigned correctly", ylim=(0, 1.04))
-    levels = np.linspace(min(row["c"] for row in rows), max(row["c"] for row in rows), 200)
-    axes.plot(levels, [gaussian.accuracy(1, level) for level in levels], color=GREY, label="eq. 5")
-    _line(axes, rows, "c", "simulated", "o", BLUE, "simulated")
-    axes.legend(frameon=False)
-
-
-def _gibbs(figure: Figure, rows: Rows) -> None:
-    axes = figure.add_subplot(xlabel="1/c (separation over noise)", ylabel="Wrong adjacency entries")
-    parts = {"whislo": "lowest", "q1": "lower_quartile", "med": "median", "q3": "upper_quartile", "whishi": "highest"}
-    boxes = [
-        {"label": f"{1 / row['c']:.2g}"} | {part: row[column] for part, column in parts.items()}
-        for row in sorted(rows, key=lambda row: -row["c"])
+def _names(rows: Rows) -> list[Plot]:
+    lines = [
+        Line("upper bound", _points(rows, "namesakes", "upper"), GREY, dashed=True),
+        Line("lower bound", _points(rows, "namesakes", "lower"), COLOURS[2]),
+        Line("exact", _points(rows, "namesakes", "exact"), BLUE, dots=5, width=0),
+        Line("simulated", _points(rows, "namesakes", "simulated"), ORANGE, dots=2.5, width=0),
     ]
-    axes.bxp(boxes, showfliers=False, medianprops={"color": BLUE})
-    axes.set_ylim(bottom=0)
+    return [Plot("People who share a name", "Mean number assigned correctly", lines)]
 
 
-def _population(figure: Figure, rows: Rows) -> None:
-    for axes, (metric, title) in zip(figure.subplots(2, 2, sharex=True).flat, METRICS.items(), strict=True):
-        for centres, style, colour in [("known", "o-", BLUE), ("unknown", "s--", ORANGE)]:
-            some = [row for row in rows if row["centres"] == centres]
-            _line(axes, some, "c", metric, style, colour, f"centres {centres}")
-        axes.set_ylim(-0.04, 1.04)
-        axes.set_title(title, fontsize=10, loc="left")
-    figure.axes[0].legend(frameon=False)
-    figure.supxlabel(NOISE, fontsize=10)
+def _assignment(rows: Rows) -> list[Plot]:
+    levels = np.linspace(min(row["c"] for row in rows), max(row["c"] for row in rows), 200)
+    lines = [
+        Line("eq. 5", [(level, gaussian.accuracy(1, level)) for level in levels], GREY),
+        Line("simulated", _points(rows, "c", "simulated"), BLUE, dots=3, width=0),
+    ]
+    return [Plot(NOISE, "Share assigned correctly", lines, y_range=(0, 1))]
 
 
-DRAWINGS: dict[str, Callable[[Figure, Rows], None]] = {
+def _gibbs(rows: Rows) -> list[Plot]:
+    rows = sorted(rows, key=lambda row: -row["c"])
+    boxes = []
+    for x, row in enumerate(rows, 1):
+        boxes += [
+            Line(None, [(x, row["lowest"]), (x, row["highest"])], GREY),
+            Line(None, [(x, row["lower_quartile"]), (x, row["upper_quartile"])], BLUE, width=10),
+            Line(None, [(x - 0.3, row["median"]), (x + 0.3, row["median"])], ORANGE, width=2),
+        ]
+    labels = [f"{1 / row['c']:.2g}" for row in rows]
+    scale = (0, max(row["highest"] for row in rows))
+    return [Plot("1/c (separation over noise)", "Wrong adjacency entries", boxes, y_range=scale, x_labels=labels)]
+
+
+def _population(rows: Rows) -> list[Plot]:
+    plots = []
+    for metric, title in METRICS.items():
+        lines = []
+        for centres, colour in (("known", BLUE), ("unknown", ORANGE)):
+            points = _points([row for row in rows if row["centres"] == centres], "c", metric)
+            lines.append(Line(f"centres {centres}", [(c, max(share, 0)) for c, share in points], colour, dots=2.5))
+        plots.append(Plot(NOISE, "", lines, title, y_range=(0, 1)))
+    return plots
+
+
+DRAWINGS: dict[str, Callable[[Rows], list[Plot]]] = {
     "names": _names,
     "assignment": _assignment,
     "gibbs": _gibbs,

@@ -1,5 +1,6 @@
 """Winkler's check of a fit: its tails of matches and non-matches against the true ones, among the compared pairs."""
 
+from itertools import cycle
 from typing import BinaryIO
 
 import numpy as np
@@ -10,6 +11,7 @@ from linkcount.pipeline.blocking.scan import scan_blocks
 from linkcount.pipeline.comparison.counts import Counts
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.hashing import mix
+from linkcount.pipeline.core.plots import COLOURS, GREY, Line, Plot, write_png
 from linkcount.pipeline.core.sheets import write_csv
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.model.describe import BITS
@@ -81,22 +83,26 @@ def write_tails(folder: Folder, table: Table) -> None:
 
 def draw_tails(sets: dict[str, dict[str, Table]], file: BinaryIO) -> None:
     """A row of plots for each set of files, with a line for each of its fits."""
-    from matplotlib.figure import Figure
-
     titles = {
         "matches_below": f"Lowest {MATCH_TAIL:.0%} of matches",
         "non_matches_above": f"Highest {NON_MATCH_TAIL:.0%} of non-matches",
         "false_match_rate": "False-match rate",
     }
-    figure = Figure(figsize=(9.6, 0.8 + 2.8 * len(sets)), layout="constrained")
-    for row, (name, fits) in zip(figure.subplots(len(sets), 3, squeeze=False), sets.items(), strict=True):
-        for axes, (curve, title) in zip(row, titles.items(), strict=True):
-            for label, table in fits.items():
-                axes.plot(*_tail(table, curve), ".-", markersize=3, linewidth=1.2, label=label)
-            axes.axline((0, 0), slope=1, color="#666666", linestyle="--", linewidth=1, label="truth")
-            top = max(axes.get_xlim()[1], min(axes.get_ylim()[1], 1.5 * axes.get_xlim()[1]))
-            axes.set(xlim=(0, top), ylim=(0, top), xlabel="True", ylabel="Estimated")
-            axes.set_title(f"{name}: {title}" if name else title, fontsize=10, loc="left")
-            axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
-    figure.savefig(file, format="png", dpi=100, metadata={"Software": None})
+    rows = [
+        [_plot(fits, curve, f"{name}: {title}" if name else title) for curve, title in titles.items()]
+        for name, fits in sets.items()
+    ]
+    write_png(rows, file)
+
+
+def _plot(fits: dict[str, Table], curve: str, title: str) -> Plot:
+    tails = {label: _tail(table, curve) for label, table in fits.items()}
+    widest = max(true.max(initial=1e-6) for true, _ in tails.values())
+    highest = max(estimated.max(initial=0) for _, estimated in tails.values())
+    top = float(np.clip(highest, widest, 1.5 * widest))
+    lines = [
+        Line(label, np.column_stack([true, estimated])[estimated <= top].tolist(), colour, dots=1.5)
+        for (label, (true, estimated)), colour in zip(tails.items(), cycle(COLOURS))
+    ]
+    diagonal = Line("truth", [(0, 0), (top, top)], GREY, width=1, dashed=True)
+    return Plot("True", "Estimated", [*lines, diagonal], title)

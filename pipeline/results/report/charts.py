@@ -7,6 +7,7 @@ from typing import Any
 import pygal
 from pygal.style import Style
 
+from linkcount.pipeline.core.plots import round_numbers
 from linkcount.pipeline.results.report.wording import count, shortened
 
 BLUE = "#1f62a8"
@@ -158,11 +159,7 @@ def _rule(chart: Chart, ends: Sequence[Point]) -> None:
 
 
 def _ticks(low: float, high: float, most: int = 7) -> list[dict[str, Any]]:
-    """Round positions. pygal's own go in steps of 4, 8 and 16."""
-    least = (high - low) / most or 1
-    step = next(step for times in (1, 2, 2.5, 5, 10) if (step := times * 10 ** math.floor(math.log10(least))) >= least)
-    places = range(math.ceil(low / step), math.floor(high / step) + 1)
-    return [{"value": at * step, "label": _brief(at * step)} for at in places]
+    return [{"value": place, "label": _brief(place)} for place in round_numbers(low, high, most)]
 
 
 def _brief(number: float) -> str:
