@@ -90,7 +90,8 @@ class Column:
     @cached_property
     def numbers(self) -> np.ndarray:
         """The values of a number or date field, with 0 for the empty one."""
-        return np.append(self.values[:-1].cast(pa.float64()).to_numpy(), 0.0)
+        lows = pc.replace_substring_regex(self.values[:-1], r"\.\..*", "")  # of ranges
+        return np.append(lows.cast(pa.float64()).to_numpy(), 0.0)
 
     @cached_property
     def dates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -12,10 +12,15 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.settings import Blocking, Linkage, Population, Section
 
-Kind = Literal["given_name", "family_name", "name", "date", "number", "category", "identifier", "code", "text"]
+Kind = Literal[
+    "given_name", "family_name", "name", "date", "number", "category", "identifier", "code", "text", "location"
+]
+StudyKind = Literal[Kind, "phone"]  # once it is cleaned, a phone is compared as a code
 CODE_KINDS: tuple[Kind, ...] = ("identifier", "code")
 Role = Literal["own", "relative", "household", "event"]  # whose fact a field is
 DateOrder = Literal["day-first", "month-first", "year-first"]
+DayCount = Literal["excel", "stata", "sas", "r", "spss", "sas-seconds", "unix", "stata-clock", "unix-milliseconds"]
+Calendar = Literal["solar-hijri", "lunar-hijri", "umm-al-qura", "buddhist", "ethiopian", DayCount]
 DecimalMark = Literal[".", ","]
 ValuePart = Literal["year", "month", "day", "initial", "first_word", "last_word", "given_name", "family_name"]
 
@@ -26,13 +31,17 @@ MAX_LABELS = 10_000  # of one stratum column
 MAX_FIELD_LENGTH = 2_000  # characters in a compared value or an id
 
 
+def compared_as(kind: StudyKind) -> Kind:
+    return "code" if kind == "phone" else kind
+
+
 def usual_role(kind: Kind) -> Role:
     """Return the role of a field that nothing but its kind is known of."""
-    return "household" if kind in ("code", "text") else "own"
+    return "household" if kind in ("code", "text", "location") else "own"
 
 
 class Derived(Section):
-    """A field made from other columns: a date from its parts, a birth year, or a part of one column."""
+    """A field made from other columns, or from one that is read in a stated way."""
 
     year: str | None = None
     month: str | None = None
@@ -40,22 +49,59 @@ class Derived(Section):
     date: str | None = None
     age: str | None = None
     column: str | None = None
+    any: list[str] | None = Field(default=None, min_length=1)  # each column holds a further value
+    latitude: str | None = None
+    longitude: str | None = None
+    low: str | None = None
+    high: str | None = None
+    # How the columns are read.
     part: ValuePart | None = None
+    calendar: Calendar | None = None
+    separator: str | None = Field(default=None, min_length=1)  # each of these characters parts the values of a cell
+    country_code: int | None = None
 
     @model_validator(mode="after")
     def _is_one_form(self) -> Self:
         keys = set(self.model_dump(exclude_none=True))
-        if keys not in ({"date", "age"}, {"column", "part"}) and not (keys and keys <= {"year", "month", "day"}):
-            raise ValueError("give year, month and day; or date and age; or column and part")
+        if not any(needed <= keys <= needed | allowed for needed, allowed in _FORMS):
+            raise ValueError(
+                "give year, month and day; or date and age; or latitude and longitude; or low and high; or any; or "
+                "column and its part, calendar, separator or country_code"
+            )
+        if self.year and self.calendar in get_args(DayCount):
+            raise ValueError(f"the calendar {self.calendar!r} is a count in one column, and has no year column")
         return self
 
+    def suits(self, kind: StudyKind) -> bool:
+        if self.latitude or kind == "location":
+            return kind == "location" and bool(self.latitude)
+        if self.low:
+            return kind == "number"
+        if self.country_code:
+            return kind == "phone"
+        if self.any or self.separator:
+            return kind not in ("date", "number")
+        return not self.calendar or kind == "date" or self.part in ("year", "month", "day") or not self.column
+
+
+# The keys that each form of `Derived` needs, and those that it allows.
+_FORMS = (
+    *(({part}, {"year", "month", "day"}) for part in ("month", "day")),
+    ({"year"}, {"month", "day", "calendar"}),
+    ({"date", "age"}, {"calendar"}),
+    ({"column"}, {"part", "calendar"}),
+    *(({columns}, {"separator", "country_code"}) for columns in ("column", "any")),
+    ({"latitude", "longitude"}, set()),
+    ({"low", "high"}, set()),
+)
 
 Recipe = str | list[str] | Derived
 
 
 def columns_of(recipe: Recipe) -> list[str]:
     if isinstance(recipe, Derived):
-        return list(recipe.model_dump(exclude_none=True, exclude={"part"}).values())
+        named = recipe.model_dump(exclude_none=True, exclude={"part", "calendar", "separator", "country_code"})
+        return recipe.any or list(named.values())
     return [recipe] if isinstance(recipe, str) else recipe
 
 
@@ -77,7 +123,7 @@ class Source(Section):
 
 class Study(Section):
     lists: dict[str, Source] = Field(min_length=1)
-    fields: dict[str, Kind] = Field(min_length=1)
+    fields: dict[str, StudyKind] = Field(min_length=1)
     roles: dict[str, Role] = Field(default={})  # by field; those left out are worked out
     blocking: Blocking = Field(default_factory=Blocking.model_construct)
     linkage: Linkage = Field(default_factory=Linkage.model_construct)
@@ -105,6 +151,11 @@ class Study(Section):
                 for field in getattr(source, key):
                     if field not in known:
                         raise ValueError(f"lists.{name}.{key}: {field!r} is not a field.{suggestion(field, known)}")
+            for field, recipe in source.columns.items():
+                kind = self.fields.get(field, "category")
+                if isinstance(recipe, Derived) and not recipe.suits(kind):
+                    keys = " and ".join(recipe.model_dump(exclude_none=True))
+                    raise ValueError(f"lists.{name}.columns.{field}: {keys} cannot make a field of the kind {kind!r}")
         return self
 
 

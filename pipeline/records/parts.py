@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.core.study import CODE_KINDS, MAX_FIELD_LENGTH, MAX_LABELS, Kind, Source, Study, columns_of
+from linkcount.pipeline.core.study import CODE_KINDS, MAX_FIELD_LENGTH, MAX_LABELS, Source, Study, StudyKind, columns_of
 from linkcount.pipeline.records.cleaning import dates, text
 from linkcount.pipeline.records.cleaning.conventions import Conventions, Evidence
 from linkcount.pipeline.records.cleaning.headings import heading_key
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS, Normaliser, category_labels
 from linkcount.pipeline.records.cleaning.recipes import make_field
+from linkcount.pipeline.records.cleaning.several import each_value
 from linkcount.pipeline.records.cleaning.values import Values
 from linkcount.pipeline.records.ids import hexadecimal
 from linkcount.pipeline.records.plan import Piece, part_of_field, recipes
@@ -156,7 +157,7 @@ def _given_ids(name: str, piece: Piece, rows: Rows) -> pa.Array:
     return ids
 
 
-def _content_hashes(values: Values, kind: Kind, salt: str) -> np.ndarray:
+def _content_hashes(values: Values, kind: StudyKind, salt: str) -> np.ndarray:
     """A missing value adds nothing, so a new, empty column changes no id. Nor do the zeros that Excel drops."""
     spelt = pc.ascii_ltrim(values.distinct, "0") if kind in CODE_KINDS else values.distinct
     return (text.hashes(spelt, salt) * values.filled)[values.index]
@@ -166,12 +167,13 @@ def _relabelled(labels: pa.Array, old: pa.Array, new: pa.Array, otherwise: pa.Ar
     return pc.coalesce(new.take(pc.index_in(labels, old)), otherwise)
 
 
-def _recoded(values: Values, kind: Kind, source: Source, name: str) -> Values:
+def _recoded(values: Values, kind: StudyKind, source: Source, name: str) -> Values:
     if not (recode := source.recode.get(name)):
         return values
     clean = Normaliser(Conventions({"dates": source.dates, "decimal": "."}), [])
     old, new = (clean(Values.of(pa.array(side)), kind, name).plain() for side in zip(*recode.items(), strict=True))
-    return values.replaced(text.blanked(_relabelled(values.distinct, old, new, values.distinct), ~values.filled))
+    relabelled = each_value(values.distinct, lambda labels: _relabelled(labels, old, new, labels))
+    return values.replaced(text.blanked(relabelled, ~values.filled))
 
 
 def _as_written(values: Values, raw: Values, recode: dict[str, str]) -> Values:
@@ -184,7 +186,7 @@ def _as_written(values: Values, raw: Values, recode: dict[str, str]) -> Values:
     return values.replaced(text.blanked(written, ~values.filled))
 
 
-def _facts(values: Values, kind: Kind) -> dict[str, int]:
+def _facts(values: Values, kind: StudyKind) -> dict[str, int]:
     facts = {"missing": values.count(~values.filled)}
     if kind == "date":
         facts["partial"] = values.count(text.matches(values.distinct, dates.PARTIAL))

@@ -6,7 +6,7 @@ from functools import partial
 from typing import get_args
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.study import Derived, Kind, Recipe, Source, Study, ValuePart, columns_of
+from linkcount.pipeline.core.study import Derived, Recipe, Source, Study, StudyKind, ValuePart, columns_of
 from linkcount.pipeline.core.work import Mapper
 from linkcount.pipeline.records.cleaning.headings import heading_key
 from linkcount.pipeline.records.readers import open_reader
@@ -24,7 +24,7 @@ class Piece:
     columns: dict[str, str]  # the file's heading for each column that the study names and the file has
 
 
-def recipes(study: Study, source: Source) -> dict[str, tuple[Recipe, Kind]]:
+def recipes(study: Study, source: Source) -> dict[str, tuple[Recipe, StudyKind]]:
     """Return how a list makes each field, and each stratum that is no field."""
     made = {field: (source.columns.get(field, field), kind) for field, kind in study.fields.items()}
     for stratum in study.population.by:

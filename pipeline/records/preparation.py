@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, get_args
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.study import Kind, Study, usual_role
+from linkcount.pipeline.core.study import Kind, Study, compared_as, usual_role
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.records import quality, revise
 from linkcount.pipeline.records.cleaning.conventions import SHORT_YEAR, UNDECIDED, Evidence, columns_with, decide
@@ -67,7 +67,7 @@ def prepare_lists(work: Work) -> Prepared:
 def _compared_fields(study: Study, aliases: dict[str, str]) -> dict[str, Kind]:
     """Put the fields in an order of their own, since the fit breaks ties by it. Names keep the study's order."""
     fields = {
-        aliases.get(name, name).partition(":")[0]: "date" if name in aliases else kind
+        aliases.get(name, name).partition(":")[0]: "date" if name in aliases else compared_as(kind)
         for name, kind in study.fields.items()
     }
 

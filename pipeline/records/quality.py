@@ -24,7 +24,8 @@ def refuse_unusable(study: Study, tallies: dict[str, Tally]) -> None:
             if counts["impossible"] >= max(REFUSED_ROWS, records - counts["missing"]):
                 raise InputError(
                     f"list {name!r}: {counts['impossible']:,} of the {records:,} values of {field!r} cannot be read as "
-                    f"a {kind}. Check its column and its kind in the study, and `dates` or `missing` for this list."
+                    f"a {kind}. Check its column, its kind and any `calendar` in the study, and `dates` or `missing` "
+                    "for this list."
                 )
         if tally.rows["blank_records"] == records:
             raise InputError(f"list {name!r} has no value in any compared field. Check its `columns` in the study.")

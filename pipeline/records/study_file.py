@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
-from linkcount.pipeline.core.study import Kind, Study
+from linkcount.pipeline.core.study import Study, StudyKind
 from linkcount.pipeline.records.prepared import ListQuality, Prepared
 
 
@@ -42,7 +42,7 @@ def commented_study(study: Study, prepared: Prepared | None, summary: Mapping[st
     """Write the study for a person to edit, with what the stages that have run say of its lists and rules."""
     comments = {
         "": [f"TO MEND FIRST: {obstacle}"] if obstacle else [],
-        "fields": [f"Kinds: {', '.join(get_args(Kind))}."],
+        "fields": [f"Kinds: {', '.join(get_args(StudyKind))}."],
         "linkage": ['decisions = "decisions.csv"  # pairs decided by hand; see `linkcount review`'],
         "population": ['by = ["sex"]  # estimate each stratum apart', 'model = "Mt"  # else the models are averaged'],
     }

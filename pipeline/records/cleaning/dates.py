@@ -5,14 +5,17 @@ lets the column choose among them. A parser that guesses value by value would re
 """
 
 import datetime
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkcount.pipeline.records.cleaning import text
+from linkcount.pipeline.core.study import Calendar
+from linkcount.pipeline.records.cleaning import calendars, text
 from linkcount.pipeline.records.cleaning.conventions import OPTIONS, SHORT_YEAR, UNDECIDED, Conventions
 from linkcount.pipeline.records.cleaning.months import month_numbers
 from linkcount.pipeline.records.cleaning.values import Values
@@ -45,6 +48,7 @@ AMBIGUOUS: dict[str, tuple[str, Formats, Formats]] = {
     "9{1,5}": ("serial", (SERIAL,), ("%Y",)),
     "99? 99 m99?": ("year before month name", ("%y %d m%m",), ("%d %y m%m",)),
 }
+_COUNT = r"^-?\d+([.,]\d*)?([eE]\+?\d\d?)?$"
 _UNKNOWN = {"%Y": ("0000", "9999"), "%m": ("00", "99", "0"), "%d": ("00", "99", "0")}
 _TIDY = (
     (r"(?i)[t\s_,:]\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?\s*([+-]\d\d(:?\d\d)?)?", " "),
@@ -57,9 +61,15 @@ _TIDY = (
 )
 
 
-def read_dates(values: Values, conventions: Conventions, column: str) -> np.ndarray:
-    """Return each distinct value as a number YYYYMMDD: 0 where nothing is known, or IMPOSSIBLE."""
-    spelt = _spelt_plainly(values.distinct)
+def read_dates(values: Values, conventions: Conventions, column: str, calendar: Calendar | None = None) -> np.ndarray:
+    """Return each distinct value as a Gregorian number YYYYMMDD: 0 where nothing is known, or IMPOSSIBLE."""
+    if calendar in calendars.COUNTS:
+        is_count = text.matches(values.distinct, _COUNT)
+        counts = text.substitute(pc.if_else(is_count, values.distinct, "0"), (",", ".")).cast(pa.float64()).to_numpy()
+        others = read_dates(values.replaced(text.blanked(values.distinct, is_count)), conventions, column)
+        return np.where(is_count, calendars.from_counts(counts, calendar), others)
+    spelt = _spelt_plainly(values.distinct, calendar)
+    parse = partial(_parse, calendar=calendar)
     shapes = Values.of(text.shapes(spelt))
     dates = np.where(values.filled, IMPOSSIBLE, 0)
     conventions.note(column, {"dates": values.count(values.filled)})
@@ -71,22 +81,22 @@ def read_dates(values: Values, conventions: Conventions, column: str) -> np.ndar
         if (mask := of_shape(shape)).any():
             some = spelt.filter(mask)
             rows = values.counts[mask]
-            formats = FORMATS.get(shape) or _by_convention(some, rows, conventions, column, *AMBIGUOUS[shape])
-            dates[mask] = _in_order([_parse(some, one) for one in formats], rows, conventions, column)
+            formats = FORMATS.get(shape) or _by_convention(some, rows, parse, conventions, column, *AMBIGUOUS[shape])
+            dates[mask] = _in_order([parse(some, one) for one in formats], rows, conventions, column)
             conventions.note(column, {SHORT_YEAR: int(rows[dates[mask] > 0].sum()) * ("%y" in formats[0])})
     if (mask := of_shape("99? m99?")).any():  # Mar-15 may give a day or a year
-        month, year = (_parse(spelt.filter(mask), one) for one in ("%d m%m", "%y m%m"))
+        month, year = (parse(spelt.filter(mask), one) for one in ("%d m%m", "%y m%m"))
         dates[mask] = np.where(month > 0, month // 100 * 100, year)
     return np.where(text.among(spelt, ["0"]), 0, dates)
 
 
-def _spelt_plainly(values: pa.Array) -> pa.Array:
+def _spelt_plainly(values: pa.Array, calendar: Calendar | None) -> pa.Array:
     """Leave only a date's numbers, one space apart, and the month that it names."""
 
     def tidied(some: pa.Array) -> pa.Array:
         some = text.substitute(text.plain_letters(some), *_TIDY)
         numbers = text.words(text.substitute(some, (r"\D+", " ")))
-        months = month_numbers(some) * ~text.matches(numbers, " .* ")
+        months = month_numbers(some, calendar) * ~text.matches(numbers, " .* ")
         named = pc.binary_join_element_wise(numbers, pa.array(months).cast(pa.string()), " m")
         mistyped = text.matches(some, r"\d[A-Za-z]\d") & (months == 0)
         return pc.if_else(mistyped, "", pc.if_else(months > 0, named, numbers))
@@ -97,10 +107,16 @@ def _spelt_plainly(values: pa.Array) -> pa.Array:
 
 
 def _by_convention(
-    spelt: pa.Array, rows: np.ndarray, conventions: Conventions, column: str, question: str, *options: Formats
+    spelt: pa.Array,
+    rows: np.ndarray,
+    parse: Callable[[pa.Array, str], np.ndarray],
+    conventions: Conventions,
+    column: str,
+    question: str,
+    *options: Formats,
 ) -> Formats:
     """The values that only one of the options can read vote for it."""
-    with_it, without = (np.any([_parse(spelt, one) >= 0 for one in formats], axis=0) for formats in options)
+    with_it, without = (np.any([parse(spelt, one) >= 0 for one in formats], axis=0) for formats in options)
     if question == "serial":  # any year is also a count of days
         with_it = text.lengths(spelt) == 5
     elif question == "no day":  # and most months since 1900 are also a date of the 19th or 20th
@@ -126,8 +142,14 @@ def _in_order(readings: list[np.ndarray], rows: np.ndarray, conventions: Convent
     return latest if conventions.tentative else np.where(undecided, IMPOSSIBLE, latest)
 
 
-def _parse(spelt: pa.Array, layout: str) -> np.ndarray:
+def _parse(spelt: pa.Array, layout: str, calendar: Calendar | None = None) -> np.ndarray:
     """Read values in one format, in which zeros or nines may stand for an unknown part."""
+    if calendar and layout != SERIAL:
+        year, month, day = _numbers(spelt, layout, calendar)
+        is_foreign = calendars.is_of(calendar, year)
+        dates = _parse(spelt, layout)
+        dates[is_foreign] = calendars.to_gregorian(year[is_foreign], month[is_foreign], day[is_foreign], calendar)
+        return dates
     dates = _whole(spelt, layout)
     if layout != SERIAL and (left := np.flatnonzero(dates < 0)).size:
         left = left[text.matches(spelt.take(left), r"00|99|\b0\b")]
@@ -136,6 +158,19 @@ def _parse(spelt: pa.Array, layout: str) -> np.ndarray:
                 dates[left] = _whole(spelt.take(left), partial_layout)
                 left = left[dates[left] < 0]
     return dates
+
+
+def _numbers(spelt: pa.Array, layout: str, calendar: Calendar) -> list[np.ndarray]:
+    """Return the year, month and day as they are written, since `strptime` knows only the Gregorian months."""
+    digits = r"\d\d?" if " " in layout else r"\d\d"
+    groups = {"%Y": r"(?P<y>\d{4})", "%y": r"(?P<y>\d\d)", "%m": f"(?P<m>{digits})", "%d": f"(?P<d>{digits})"}
+    found = pc.extract_regex(spelt, "^" + re.sub("%.", lambda match: groups[match[0]], layout) + "$")
+    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+    nothing = pa.nulls(len(spelt), pa.string())
+    year, month, day = (parts.get(part, nothing).fill_null("0").cast(pa.int64()).to_numpy() for part in "ymd")
+    if "%y" in layout:
+        year = _with_century(year, calendars.this_year(calendar)) * found.is_valid().to_numpy(zero_copy_only=False)
+    return [year, month * (month != 99), day * (day != 99)]
 
 
 def _with_unknown_parts(layout: str) -> Iterator[str]:
@@ -157,23 +192,28 @@ def _whole(spelt: pa.Array, layout: str) -> np.ndarray:
     valid = times.is_valid().to_numpy(zero_copy_only=False)
     year, month, day = (part(times).fill_null(0).to_numpy() for part in (pc.year, pc.month, pc.day))
     if layout != SERIAL:
-        year = _with_century(year) if "%y" in layout else year * ("%Y" in layout)
+        year = _with_century(year, datetime.date.today().year) if "%y" in layout else year * ("%Y" in layout)
         month = month * ("%m" in layout)
         day = day * ("%d" in layout)
         valid &= (year >= FIRST_YEAR) & (year <= LAST_YEAR) | ("%Y" not in layout)
     return np.where(valid, year * 10_000 + month * 100 + day, IMPOSSIBLE)
 
 
-def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def from_parts(
+    year: np.ndarray, month: np.ndarray, day: np.ndarray, calendar: Calendar | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Join three columns, leaving out only the parts that cannot be. Also return which rows had such a part."""
     year, month, day = (np.where(part == nines, 0, part) for part, nines in ((year, 9999), (month, 99), (day, 99)))
-    ranges = ((year, FIRST_YEAR, LAST_YEAR), (month, 1, 12), (day, 1, 31))
+    months, years = calendars.CALENDARS[calendar][1:] if calendar else (12, range(LAST_YEAR))
+    ranges = ((year, FIRST_YEAR, max(LAST_YEAR, years.stop)), (month, 1, months), (day, 1, 31))
     kept = [part * ((part >= low) & (part <= high)) for part, low, high in ranges]
     joined = pa.array(kept[0] * 10_000 + kept[1] * 100 + kept[2]).dictionary_encode()
     distinct = joined.dictionary.to_numpy()
-    in_calendar = _parse(_digits(distinct), "%Y%m%d") >= 0
-    dates = np.where(in_calendar, distinct, distinct // 100 * 100)[joined.indices.to_numpy()]
-    return dates, (kept[0] != year) | (kept[1] != month) | (dates % 100 != day)
+    dates = _parse(_digits(distinct), "%Y%m%d", calendar)
+    lacks_day = dates < 0
+    dates[lacks_day] = np.maximum(_parse(_digits(distinct[lacks_day] // 100 * 100), "%Y%m%d", calendar), 0)
+    at = joined.indices.to_numpy()
+    return dates[at], (kept[0] != year) | (kept[1] != month) | (kept[2] != day) | lacks_day[at]
 
 
 def as_text(dates: np.ndarray) -> pa.Array:
@@ -184,7 +224,6 @@ def _digits(dates: np.ndarray) -> pa.Array:
     return pc.ascii_lpad(pa.array(dates).cast(pa.string()), 8, "0")
 
 
-def _with_century(year: np.ndarray) -> np.ndarray:
+def _with_century(year: np.ndarray, now: int) -> np.ndarray:
     """Take the latest year with these last digits that is not in the future."""
-    now = datetime.date.today().year
     return now - (now - year) % 100

@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.study import CODE_KINDS, Kind
+from linkcount.pipeline.core.study import CODE_KINDS, Derived, StudyKind
 from linkcount.pipeline.records.cleaning import dates, text, vocabulary
 from linkcount.pipeline.records.cleaning.conventions import Conventions
+from linkcount.pipeline.records.cleaning.locations import read_locations
 from linkcount.pipeline.records.cleaning.numbers import read_numbers, without_leading_zeros
+from linkcount.pipeline.records.cleaning.phones import national_numbers
 from linkcount.pipeline.records.cleaning.values import Values
 
 NAME_KINDS = ("given_name", "family_name", "name")
@@ -26,21 +28,27 @@ class Normaliser:
         self.missing = [word.strip().lower() for word in missing]
         self.lost: Counter[str] = Counter()  # rows whose value was "unknown" or "impossible", since it was last reset
 
-    def __call__(self, raw: Values, kind: Kind, column: str) -> Values:
+    def __call__(self, raw: Values, kind: StudyKind, column: str, reading: Derived | None = None) -> Values:
+        """`reading` may name the column's calendar or country."""
         values, words = self.known(raw, kind, column)
         if kind == "date":
-            numbers = dates.read_dates(values, self.conventions, column)
+            numbers = dates.read_dates(values, self.conventions, column, reading.calendar if reading else None)
             self.lost["impossible"] += values.count(numbers < 0)
             return values.replaced(dates.as_text(numbers))
-        if kind == "number":
-            clean = values.replaced(read_numbers(values, self.conventions, column))
+        if kind in ("number", "location"):
+            is_number = kind == "number"
+            read = read_numbers(values, self.conventions, column) if is_number else read_locations(values.distinct)
+            clean = values.replaced(read)
             self.lost["impossible"] += values.count(values.filled & ~clean.filled)
             return clean
+        if kind == "phone":
+            country_code = reading.country_code if reading else None
+            return values.replaced(national_numbers(_without_point_zero(values.distinct), country_code))
         if kind in CODE_KINDS:
             return values.replaced(text.code(_without_point_zero(values.distinct)))
         return values.replaced(category_labels(values.distinct) if kind == "category" else words)
 
-    def known(self, raw: Values, kind: Kind, column: str) -> tuple[Values, pa.Array]:
+    def known(self, raw: Values, kind: StudyKind, column: str) -> tuple[Values, pa.Array]:
         """Return the values as written but blank where they say "unknown", and the same as folded words."""
         values = raw.mapped(text.trim)
         words = text.words(values.distinct)

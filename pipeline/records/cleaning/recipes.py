@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.study import Derived, Kind, Recipe
-from linkcount.pipeline.records.cleaning import dates, text
+from linkcount.pipeline.core.study import Derived, Recipe, StudyKind, columns_of
+from linkcount.pipeline.records.cleaning import dates, locations, text
 from linkcount.pipeline.records.cleaning.months import months_as_numbers
 from linkcount.pipeline.records.cleaning.normalise import Normaliser
-from linkcount.pipeline.records.cleaning.numbers import whole_numbers
+from linkcount.pipeline.records.cleaning.numbers import OLDEST, as_ranges, bounds, open_end, whole_numbers
+from linkcount.pipeline.records.cleaning.several import BAR, each_value
 from linkcount.pipeline.records.cleaning.values import Values
 
-OLDEST = 125
 # A whole name is "Given Family" or "Family, Given".
 _WORD_PARTS = {
     "initial": ((r"^\PL*(\pL\pM*).*", r"\1"),),
@@ -22,30 +22,37 @@ _WORD_PARTS = {
 }
 
 
-def make_field(recipe: Recipe, kind: Kind, columns: dict[str, Values], clean: Normaliser) -> Values:
+def make_field(recipe: Recipe, kind: StudyKind, columns: dict[str, Values], clean: Normaliser) -> Values:
     """`columns` holds every column that the recipe names, and it names at least one."""
     if isinstance(recipe, str):
         return clean(columns[recipe], kind, recipe)
     if isinstance(recipe, list):
         return _joined(recipe, kind, columns, clean)
+    if recipe.any or recipe.separator:
+        return _several(recipe, kind, columns, clean)
+    if recipe.latitude:
+        return _location(recipe, columns, clean)
+    if recipe.low:
+        return _range(recipe, columns, clean)
+    if recipe.date:
+        return _birth_year(recipe, kind, columns, clean)
+    if recipe.column and not recipe.part:
+        return clean(columns[recipe.column], kind, recipe.column, recipe)
     if recipe.column and recipe.part not in dates.PARTS:
         whole, _ = clean.known(columns[recipe.column], kind, recipe.column)
         part = whole.replaced(text.substitute(whole.distinct, *_WORD_PARTS[str(recipe.part)]))
         return clean(part, kind, f"{recipe.column} ({recipe.part})")
-    numbers = _from_dates(recipe, columns, clean)
-    if kind == "date" and (recipe.age or recipe.part):
-        numbers = numbers * dates.PARTS[recipe.part or "year"][0]
-    distinct, index = np.unique(numbers, return_inverse=True)
-    spelt = (
-        dates.as_text(distinct) if kind == "date" else text.blanked(pa.array(distinct).cast(pa.string()), distinct <= 0)
-    )
-    return Values(spelt, index.astype(np.int32))
+    if recipe.column:
+        divisor, modulus = dates.PARTS[str(recipe.part)]
+        parts = _dates(recipe.column, recipe, columns, clean) // divisor % modulus
+        return _spelt(parts * divisor if kind == "date" else parts, kind)
+    return _spelt(_date_from_parts(recipe, columns, clean), kind)
 
 
-def _joined(names: list[str], kind: Kind, columns: dict[str, Values], clean: Normaliser) -> Values:
+def _joined(names: list[str], kind: StudyKind, columns: dict[str, Values], clean: Normaliser) -> Values:
     if len(names) == 1:
         return clean(columns[names[0]], kind, names[0])
-    parsed_whole = kind in ("date", "number")
+    parsed_whole = kind in ("date", "number", "phone", "location")
     parts = [
         clean.known(columns[name], kind, name)[0] if parsed_whole else clean(columns[name], kind, name)
         for name in names
@@ -56,28 +63,86 @@ def _joined(names: list[str], kind: Kind, columns: dict[str, Values], clean: Nor
     return joined.mapped({"identifier": text.code, "code": text.code, "category": text.label}.get(kind, text.words))
 
 
-def _from_dates(recipe: Derived, columns: dict[str, Values], clean: Normaliser) -> np.ndarray:
-    """Return a number for each row, 0 where missing: a date, a part of one, or a birth year."""
+def _several(recipe: Derived, kind: StudyKind, columns: dict[str, Values], clean: Normaliser) -> Values:
+    def cleaned(name: str) -> Values:
+        def each(values: pa.Array) -> pa.Array:
+            return clean(Values(values, np.arange(len(values), dtype=np.int32)), kind, name, recipe).distinct
 
-    def numbers(column: str, kind: Kind) -> np.ndarray:
-        values = clean(columns[column], kind, column)
+        if not recipe.separator:
+            return clean(columns[name], kind, name, recipe)
+        cells, _ = clean.known(columns[name], kind, name)  # before N/A is cut at its slash
+        return cells.replaced(each_value(cells.distinct, each, recipe.separator))
+
+    first, *others = map(cleaned, columns_of(recipe))
+    if not others:
+        return first
+    joined = Values.of(pc.binary_join_element_wise(first.plain(), *(other.plain() for other in others), BAR))
+    return joined.replaced(each_value(joined.distinct, lambda values: values))
+
+
+def _location(recipe: Derived, columns: dict[str, Values], clean: Normaliser) -> Values:
+    latitude, longitude = (clean.known(columns[name], "location", name)[0] for name in columns_of(recipe))
+    spelt = locations.as_text(*(locations.degrees(angle.distinct)[angle.index] for angle in (latitude, longitude)))
+    is_given = latitude.filled[latitude.index] & longitude.filled[longitude.index]
+    clean.lost["impossible"] += int(np.sum(is_given & (text.lengths(spelt) == 0)))
+    return Values.of(spelt)
+
+
+def _range(recipe: Derived, columns: dict[str, Values], clean: Normaliser) -> Values:
+    """A blank end leaves the range open."""
+    low, high = (_whole_bounds(name, columns, clean)[0] for name in columns_of(recipe))
+    is_known = (low >= 0) | (high >= 0)
+    spelt = as_ranges(np.maximum(low, 0), np.where(high >= 0, high, open_end(low)))
+    clean.lost["impossible"] += int(np.sum(is_known & (text.lengths(spelt) == 0)))
+    return Values.of(text.blanked(spelt, ~is_known))
+
+
+def _birth_year(recipe: Derived, kind: StudyKind, columns: dict[str, Values], clean: Normaliser) -> Values:
+    """A range of ages gives a range of years, which a field of dates cannot hold."""
+    year = _dates(str(recipe.date), recipe, columns, clean) // 10_000
+    youngest, oldest = _whole_bounds(str(recipe.age), columns, clean)
+    clean.lost["impossible"] += int(np.sum(oldest > OLDEST))
+    is_known = (youngest >= 0) & (oldest <= OLDEST) & (year > 0)
+    if kind != "number":
+        years = (year - youngest) * (is_known & (youngest == oldest))
+        return _spelt(years * 10_000 if kind == "date" else years, kind)
+    return Values.of(text.blanked(as_ranges(year - oldest, year - youngest), ~is_known))
+
+
+def _date_from_parts(recipe: Derived, columns: dict[str, Values], clean: Normaliser) -> np.ndarray:
+    def numbers(column: str | None) -> np.ndarray:
+        if not column:
+            return np.zeros(len(columns[columns_of(recipe)[0]].index), int)
+        raw = columns[column]
+        if column == recipe.month:
+            raw = raw.replaced(months_as_numbers(raw.distinct, recipe.calendar))
+        values = clean(raw, "number", column)
         return whole_numbers(values.distinct)[values.index]
 
-    if recipe.column:
-        divisor, modulus = dates.PARTS[str(recipe.part)]
-        return numbers(recipe.column, "date") // divisor % modulus
-    if recipe.date and recipe.age:
-        year = numbers(recipe.date, "date") // 10_000
-        ages = clean(columns[recipe.age], "number", recipe.age)
-        age = whole_numbers(text.substitute(ages.distinct, (r"\..*", "")))[ages.index]
-        possible = (age >= 0) & (age <= OLDEST)
-        clean.lost["impossible"] += int((~possible).sum())
-        return np.where(possible & (year > 0) & ages.filled[ages.index], year - age, 0)
-
-    if recipe.month:
-        columns = columns | {recipe.month: columns[recipe.month].mapped(months_as_numbers)}
-    nothing = np.zeros(len(next(iter(columns.values())).index), int)
-    parts = [numbers(column, "number") if column else nothing for column in (recipe.year, recipe.month, recipe.day)]
-    whole, impossible = dates.from_parts(*parts)
+    whole, impossible = dates.from_parts(
+        numbers(recipe.year), numbers(recipe.month), numbers(recipe.day), recipe.calendar
+    )
     clean.lost["impossible"] += int(impossible.sum())
     return whole
+
+
+def _dates(column: str, recipe: Derived, columns: dict[str, Values], clean: Normaliser) -> np.ndarray:
+    """Return each row's YYYYMMDD, or 0."""
+    values = clean(columns[column], "date", column, recipe)
+    return whole_numbers(values.distinct)[values.index]
+
+
+def _whole_bounds(column: str, columns: dict[str, Values], clean: Normaliser) -> list[np.ndarray]:
+    """Return the ends of each row's number or range, rounded down. They are negative where it is missing."""
+    values = clean(columns[column], "number", column)
+    return [
+        np.floor(np.nan_to_num(end, nan=-1).clip(-1, 1e15)).astype(int)[values.index] for end in bounds(values.distinct)
+    ]
+
+
+def _spelt(numbers: np.ndarray, kind: StudyKind) -> Values:
+    """Write each row's date or number, where 0 is missing."""
+    distinct, index = np.unique(numbers, return_inverse=True)
+    if kind == "date":
+        return Values(dates.as_text(distinct), index.astype(np.int32))
+    return Values(text.blanked(pa.array(distinct).cast(pa.string()), distinct <= 0), index.astype(np.int32))
