@@ -49,7 +49,7 @@ class Derived(Section):
     date: str | None = None
     age: str | None = None
     column: str | None = None
-    any: list[str] | None = Field(default=None, min_length=1)  # each column holds a further value
+    any: "list[Recipe] | None" = Field(default=None, min_length=1)  # each makes a further value
     latitude: str | None = None
     longitude: str | None = None
     low: str | None = None
@@ -68,11 +68,15 @@ class Derived(Section):
                 "give year, month and day; or date and age; or latitude and longitude; or low and high; or any; or "
                 "column and its part, calendar, separator or country_code"
             )
+        if [] in (self.any or ()):
+            raise ValueError("each entry of any names at least one column")
         if self.year and self.calendar in get_args(DayCount):
             raise ValueError(f"the calendar {self.calendar!r} is a count in one column, and has no year column")
         return self
 
     def suits(self, kind: StudyKind) -> bool:
+        if not all(member.suits(kind) for member in self.any or () if isinstance(member, Derived)):
+            return False
         if self.latitude or kind == "location":
             return kind == "location" and bool(self.latitude)
         if self.low:
@@ -90,18 +94,22 @@ _FORMS = (
     ({"year"}, {"month", "day", "calendar"}),
     ({"date", "age"}, {"calendar"}),
     ({"column"}, {"part", "calendar"}),
-    *(({columns}, {"separator", "country_code"}) for columns in ("column", "any")),
+    ({"column"}, {"separator", "country_code"}),
+    ({"any"}, set()),
     ({"latitude", "longitude"}, set()),
     ({"low", "high"}, set()),
 )
 
 Recipe = str | list[str] | Derived
+Derived.model_rebuild()
 
 
 def columns_of(recipe: Recipe) -> list[str]:
+    if isinstance(recipe, Derived) and recipe.any:
+        return list(dict.fromkeys(column for member in recipe.any for column in columns_of(member)))
     if isinstance(recipe, Derived):
         named = recipe.model_dump(exclude_none=True, exclude={"part", "calendar", "separator", "country_code"})
-        return recipe.any or list(named.values())
+        return list(named.values())
     return [recipe] if isinstance(recipe, str) else recipe
 
 

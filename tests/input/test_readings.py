@@ -86,6 +86,12 @@ def test_several_values_are_cleaned_one_by_one_and_kept_once():
     assert read("phone", {"any": ["x", "y"]}, **columns) == ["700221051|711111111", "711111111", "700221051", None]
 
 
+def test_a_further_name_does_not_become_the_main_one():
+    recipe = {"any": [{"column": "x", "part": "given_name"}, "y"]}
+    found = read("given_name", recipe, x=["Dovrin, Ilka", "", ""], y=["Ili", "Pem", ""])
+    assert found == ["ilka|ili", "|pem", None]
+
+
 def test_a_place_in_one_column_or_two():
     place = "-1.312500 36.750000"
     cells = ["-1.3125, 36.75", "POINT(36.75 -1.3125)", "1°18'45\"S 36°45'E", "-1.3125 36.75 1650.2 4", "-1,3125; 36,75"]

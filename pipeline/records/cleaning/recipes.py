@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from linkcount.pipeline.core.study import Derived, Recipe, StudyKind, columns_of
 from linkcount.pipeline.records.cleaning import dates, locations, text
 from linkcount.pipeline.records.cleaning.months import months_as_numbers
-from linkcount.pipeline.records.cleaning.normalise import Normaliser
+from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS, Normaliser
 from linkcount.pipeline.records.cleaning.numbers import OLDEST, as_ranges, bounds, open_end, whole_numbers
 from linkcount.pipeline.records.cleaning.several import BAR, each_value
 from linkcount.pipeline.records.cleaning.values import Values
@@ -28,8 +28,10 @@ def make_field(recipe: Recipe, kind: StudyKind, columns: dict[str, Values], clea
         return clean(columns[recipe], kind, recipe)
     if isinstance(recipe, list):
         return _joined(recipe, kind, columns, clean)
-    if recipe.any or recipe.separator:
-        return _several(recipe, kind, columns, clean)
+    if recipe.any:
+        return _any_of(recipe.any, kind, columns, clean)
+    if recipe.separator:
+        return _separated(recipe, kind, columns, clean)
     if recipe.latitude:
         return _location(recipe, columns, clean)
     if recipe.low:
@@ -63,21 +65,20 @@ def _joined(names: list[str], kind: StudyKind, columns: dict[str, Values], clean
     return joined.mapped({"identifier": text.code, "code": text.code, "category": text.label}.get(kind, text.words))
 
 
-def _several(recipe: Derived, kind: StudyKind, columns: dict[str, Values], clean: Normaliser) -> Values:
-    def cleaned(name: str) -> Values:
-        def each(values: pa.Array) -> pa.Array:
-            return clean(Values(values, np.arange(len(values), dtype=np.int32)), kind, name, recipe).distinct
+def _any_of(members: list[Recipe], kind: StudyKind, columns: dict[str, Values], clean: Normaliser) -> Values:
+    made = [make_field(member, kind, columns, clean).plain() for member in members]
+    joined = Values.of(pc.binary_join_element_wise(*made, BAR))
+    return joined.replaced(each_value(joined.distinct, lambda values: values, has_main=kind in NAME_KINDS))
 
-        if not recipe.separator:
-            return clean(columns[name], kind, name, recipe)
-        cells, _ = clean.known(columns[name], kind, name)  # before N/A is cut at its slash
-        return cells.replaced(each_value(cells.distinct, each, recipe.separator))
 
-    first, *others = map(cleaned, columns_of(recipe))
-    if not others:
-        return first
-    joined = Values.of(pc.binary_join_element_wise(first.plain(), *(other.plain() for other in others), BAR))
-    return joined.replaced(each_value(joined.distinct, lambda values: values))
+def _separated(recipe: Derived, kind: StudyKind, columns: dict[str, Values], clean: Normaliser) -> Values:
+    name = str(recipe.column)
+
+    def cleaned(values: pa.Array) -> pa.Array:
+        return clean(Values(values, np.arange(len(values), dtype=np.int32)), kind, name, recipe).distinct
+
+    cells, _ = clean.known(columns[name], kind, name)  # before N/A is cut at its slash
+    return cells.replaced(each_value(cells.distinct, cleaned, str(recipe.separator)))
 
 
 def _location(recipe: Derived, columns: dict[str, Values], clean: Normaliser) -> Values:
