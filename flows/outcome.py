@@ -3,6 +3,7 @@
 from textwrap import fill
 from typing import Any
 
+from linkcount.pipeline.checks.check import failed
 from linkcount.pipeline.results.report.wording import count, counted, level, rate, span
 
 
@@ -11,11 +12,15 @@ def describe(summary: dict[str, Any], out: str) -> str:
     linkage = summary["linkage"]
     false = rate(linkage["false_match_rate"])
     missed = rate(linkage["missed_match_rate"])
+    failures = failed(summary)
     lines = {
         "Records": f"{count(sum(records.values()))} in {counted(len(records), 'list')}",
         "People seen": count(summary["entities"]),
-        "Linkage": f"an estimated {false} of matches are false, and {missed} are missed",
-        "Population": _population(summary["population"]),
+        "Linkage": f"an estimated {false} of matches are false, and {missed} are missed"
+        + ", or far more" * bool(failures),
+        "Population": "withheld, since a check failed; the warnings say what to try"
+        if failures
+        else _population(summary["population"]),
     }
     if limits := summary.get("limits"):
         lines["Verdict"] = fill(limits["explanation"], width=90).replace("\n", "\n" + " " * 13)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
+from linkcount.pipeline.checks.check import withheld
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.population.estimators.choice import checked
@@ -40,12 +41,13 @@ def estimate(
     if unknown := sorted(settings.keys() - SETTINGS):
         raise InputError(f"There is no setting {unknown[0]!r}. Choose from {', '.join(SETTINGS)}.")
     warnings: list[str] = []
+    refusal = None
     given: dict[str, Any] = {key: value for key, value in (settings | {"model": model}).items() if value is not None}
     by = [by] if isinstance(by, str) else by
     if _is_run(table):
         if lists or count:
             raise InputError("--list and --count are for a capture table. A run's lists are those of its study.")
-        strata, as_run = _read_run(table, by)
+        strata, as_run, refusal = _read_run(table, by)
         given = {key: value for key, value in as_run.items() if not model or key in ("seed", "level")} | given
     else:
         strata, warnings = read_capture_table(table, by or (), lists, count)
@@ -70,6 +72,8 @@ def estimate(
         folders.append(folder_named("--cache", cache))
     saved = Saved(folders)
     try:
+        if refusal:
+            raise NotEstimable(refusal)
         result = estimate_population(strata, options, mapper, saved, say)
     except NotEstimable as reason:
         result = dict.fromkeys(("estimate", "lower", "upper")) | {
@@ -98,17 +102,18 @@ def _is_runs_table(path: str) -> bool:
     return name == "table.csv" and os.path.exists(os.path.join(folder, "entities.parquet"))
 
 
-def _read_run(place: str | os.PathLike[str], by: Sequence[str] | None) -> tuple[Strata, dict[str, Any]]:
-    """The run's tables, and the settings that it estimated with."""
+def _read_run(place: str | os.PathLike[str], by: Sequence[str] | None) -> tuple[Strata, dict[str, Any], str | None]:
+    """The run's tables, the settings that it estimated with, and any reason to give no estimate."""
     from linkcount.pipeline.core.storage import Folder
     from linkcount.pipeline.folders.run_folder import read_summary, stage_folders
     from linkcount.pipeline.population.strata import read_strata
 
     run = Folder.at(place)
+    summary = read_summary(run)
     strata = read_strata(stage_folders(run)["tabulate"])
     if absent := [column for column in by or () if column not in strata.by]:
         raise InputError(f"The run was not split by {absent[0]!r}. Add it to `by` under [population], and run again.")
     with run.open("study.toml") as file:
-        settings = tomllib.load(file).get("population", {}) | {"seed": read_summary(run).get("seed", 0)}
+        settings = tomllib.load(file).get("population", {}) | {"seed": summary.get("seed", 0)}
     strata = strata if by is None else strata.grouped(tuple(dict.fromkeys(by)))
-    return strata, {key: value for key, value in settings.items() if key in SETTINGS}
+    return strata, {key: value for key, value in settings.items() if key in SETTINGS}, withheld(summary)

@@ -68,6 +68,11 @@ def _fit(job: Job) -> Iterator[Artifact]:
     )
 
 
+def _checks(job: Job) -> Iterator[Artifact]:
+    rows = [(one["name"], "passed" if one["passed"] else "FAILED", one["message"]) for one in job.summary["checks"]]
+    yield _page("checks", "Checks that do not rest on the model", _table(["Check", "Result", "Finding"], rows))
+
+
 def _tabulate(job: Job) -> Iterator[Artifact]:
     linkage = job.summary["linkage"]
     rows = [
@@ -117,6 +122,7 @@ def _changes(job: Job) -> Iterator[Artifact]:
 BY_STAGE: dict[str, Callable[[Job], Iterable[Artifact]]] = {
     "block": _blocking,
     "fit": _fit,
+    "check": _checks,
     "tabulate": _tabulate,
     "estimate": _estimate,
     "identify": _changes,

@@ -34,6 +34,7 @@ STAGES = {
     "compare": "linkcount.pipeline.stages.compare",
     "fit": "linkcount.pipeline.stages.fit",
     "resolve": "linkcount.pipeline.stages.resolve",
+    "check": "linkcount.pipeline.stages.check",
     "tabulate": "linkcount.pipeline.stages.tabulate",
     "estimate": "linkcount.pipeline.stages.estimate",
     "diagnose": "linkcount.pipeline.stages.diagnose",

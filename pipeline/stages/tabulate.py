@@ -28,7 +28,7 @@ def inputs(study: Study) -> Any:
 
 def run(work: Work) -> None:
     scheme = Scheme.read(work.stages["fit"])
-    resolved = Resolved.read(work.stages["resolve"])
+    resolved = Resolved.read(work.stages["check"])
     lists = len(scheme.lists)
     by = work.study.population.by
     shares = [range(first, resolved.buckets, _MOST_TASKS) for first in range(min(resolved.buckets, _MOST_TASKS))]

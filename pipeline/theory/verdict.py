@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from linkcount.pipeline.checks.check import failed, quoted
 from linkcount.pipeline.model.mixture import Model
 from linkcount.pipeline.theory.sharing import Sharing
 
-MOST_FALSE = 0.05
-MOST_MISSED = 0.10  # for links that can be trusted
+MOST_FALSE = 0.05  # for links that can be trusted
+MOST_MISSED = 0.10
 MOST_LOST = 0.5  # of the matches, beyond which a total rests on the model and not on the data
 # Under heavy noise the number of unseen matches is extrapolated, so a total must meet a stricter test.
 HEAVY_NOISE = 0.5  # over the separation
@@ -24,23 +25,36 @@ def may_find_groups(model: Model) -> bool:
     return scheme.first_of("given_name", "name") is None and duplicates > MANY_DUPLICATES * sum(scheme.records)
 
 
-def verdict(summary: dict[str, Any], sharing: Sharing, noise: float | None, may_be_groups: bool) -> dict[str, str]:
-    """Return `links`, `totals` or `neither`, and a sentence or two that say why.
+def verdict(summary: dict[str, Any], sharing: Sharing, noise: float | None, may_be_groups: bool) -> dict[str, Any]:
+    """Return `links`, `totals` or `neither`, whether the published total can be trusted, and why.
 
-    `noise` is its ratio to the separation, or None if there is no separation.
+    `noise` is its ratio to the separation, or None if there is no separation. The verdict judges the count with its
+    strata pooled, since how finely a user splits it says nothing about the linkage.
     """
-    link_doubt = _link_doubt(summary["linkage"], sharing, noise)
-    total_doubt = _total_doubt(summary, sharing, noise)
+    linkage = summary["linkage"]
+    population = summary.get("population")
+    link_doubt = _link_doubt(linkage, sharing, noise)
+    total_doubt = _total_doubt(linkage, population, sharing, noise)
+    pooled_doubt = _total_doubt(linkage, population and population.get("pooled", population), sharing, noise)
     if may_be_groups:
         link_doubt = "no given name is compared and many records of one list look alike"
-        total_doubt = "so the entities may be households or events and not people"
+        total_doubt = pooled_doubt = "so the entities may be households or events and not people"
+    if failures := [check.name for check in failed(summary)]:
+        link_doubt = f"the check{'s' * (len(failures) > 1)} {quoted(failures)} failed"
+        total_doubt = pooled_doubt = "nothing bounds the damage"
+
     if not link_doubt:
-        caveat = f" The population total cannot: {total_doubt}." if total_doubt and summary.get("population") else ""
-        return {"verdict": "links", "explanation": f"The individual links can be trusted.{caveat}"}
-    if not total_doubt:
-        return {"verdict": "totals", "explanation": f"Only the totals can be trusted, not each link: {link_doubt}."}
-    reasons = f"{link_doubt}, and {total_doubt}"
-    return {"verdict": "neither", "explanation": f"Neither the links nor the totals can be trusted: {reasons}."}
+        word = "links"
+        caveat = f" The population total cannot: {total_doubt}." if total_doubt and population else ""
+        explanation = f"The individual links can be trusted.{caveat}"
+    elif not pooled_doubt:
+        word = "totals"
+        caveat = f" The total of these strata cannot, so use fewer: {total_doubt}." if total_doubt else ""
+        explanation = f"Only the totals can be trusted, not each link: {link_doubt}.{caveat}"
+    else:
+        word = "neither"
+        explanation = f"Neither the links nor the totals can be trusted: {link_doubt}, and {pooled_doubt}."
+    return {"verdict": word, "total_trusted": word != "neither" and not total_doubt, "explanation": explanation}
 
 
 def _link_doubt(linkage: dict[str, Any], sharing: Sharing, noise: float | None) -> str | None:
@@ -54,9 +68,9 @@ def _link_doubt(linkage: dict[str, Any], sharing: Sharing, noise: float | None) 
     return None
 
 
-def _total_doubt(summary: dict[str, Any], sharing: Sharing, noise: float | None) -> str | None:
-    linkage = summary["linkage"]
-    population = summary.get("population")
+def _total_doubt(
+    linkage: dict[str, Any], population: dict[str, Any] | None, sharing: Sharing, noise: float | None
+) -> str | None:
     if max(linkage["false_match_rate"], linkage["missed_match_rate"], 1 - sharing.own) > MOST_LOST:
         return "the fields say too little for the errors to be corrected"
     if not population:

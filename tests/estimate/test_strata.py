@@ -99,6 +99,10 @@ def run_stage(run, attempt, tables, doubt=0.0):
     tabulated.write_arrays("tables.npz", arrays)
     study = SimpleNamespace(population=Population(by=["region"]), lists=dict.fromkeys("abc"))
     work = Work(study, Folder.at(run) / "stages" / f"estimate-{attempt}", tabulated, {"tabulate": tabulated})
+    work.summary = {
+        "checks": [],
+        "linkage": dict.fromkeys(("missed_match_rate", "expected_matches", "unseen_matches"), 0),
+    }
     stage.run(work)
     return work.folder.read_json("summary.json")["population"], work.warnings
 

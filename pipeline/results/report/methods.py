@@ -42,7 +42,7 @@ def methods(summary: dict[str, Any], study: Study, version: str) -> str:
         + (f"converged in {rounds}." if fit["converged"] else f"had not converged after {rounds}."),
         f"Clerical review decided {counted(decided, 'pair')}, and the result keeps to that." * bool(decided),
         f"The records were resolved into {counted(summary['entities'], 'person', 'people')}.",
-        f"By the model's own estimate, {rate(linkage['false_match_rate'])} of the matched pairs are false and "
+        f"An estimated {rate(linkage['false_match_rate'])} of the matched pairs are false and "
         f"{rate(linkage['missed_match_rate'])} of the true pairs are missed, those lost in blocking included."
         * bool(linkage["linked_pairs"]),
         *_population(summary["population"], study),

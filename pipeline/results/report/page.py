@@ -13,6 +13,7 @@ from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.version import versions
 from linkcount.pipeline.records.prepared import Prepared
 from linkcount.pipeline.results.report import figures, strata, wording
+from linkcount.pipeline.results.report.groups import worst_groups
 from linkcount.pipeline.results.report.methods import is_blocked, methods
 from linkcount.pipeline.results.report.overlaps import Overlaps
 
@@ -61,6 +62,7 @@ def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: 
             prepared=prepared,
             overlaps=overlaps,
             figures=figures.all_figures(summary, overlaps),
+            worst_groups=worst_groups(summary),
             modelled=strata.with_models(summary["population"]),
             is_blocked=is_blocked(summary),
             most_rows=figures.MOST_ROWS,
