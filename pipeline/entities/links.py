@@ -21,14 +21,14 @@ _ALWAYS_KEPT = -2.0  # log odds
 _UNLIKELY_LINKS = 50_000  # kept below those odds, or one for each record if that is more
 
 
-def weigh_links(work: Work, fitted: Fitted, compared: Compared, prior: Prior) -> tuple[int, np.ndarray]:
+def weigh_links(work: Work, fitted: Fitted, compared: Compared, least_weight: np.ndarray) -> tuple[int, np.ndarray]:
     """Return the number of links, and the matches expected among them in each pair of lists."""
-    task = partial(_weigh, compared, work.scratch, fitted.model, _least_weight(fitted, prior))
+    task = partial(_weigh, compared, work.scratch, fitted.model, least_weight)
     links, matches = add_up(work.map(task, range(compared.tasks), "weigh links"))
     return links, matches
 
 
-def _least_weight(fitted: Fitted, prior: Prior) -> np.ndarray:
+def least_link_weight(fitted: Fitted, prior: Prior) -> np.ndarray:
     """By list pair. Lesser pairs are left out of the draws, and their matches counted among the unseen instead."""
     scheme = fitted.model.structure.scheme
     log_prior = fitted.model.weights.log_prior

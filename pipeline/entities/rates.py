@@ -10,6 +10,7 @@ from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.entities.invisible import ASSUMPTION
 from linkcount.pipeline.entities.strata import Stratum
 from linkcount.pipeline.entities.tally import Tally
+from linkcount.pipeline.entities.unseen import Visibility
 
 _PAIRS = ("linked", "false", "missed", "unseen")
 
@@ -81,14 +82,17 @@ def _shares(pairs: np.ndarray) -> np.ndarray:
     return weight / weight.sum(axis=0)
 
 
-def account(total: Tally, left_out: np.ndarray, lists: list[str], by: list[str], buckets: int) -> Resolved:
+def account(
+    total: Tally, left_out: np.ndarray, visibility: Visibility, lists: list[str], by: list[str], buckets: int
+) -> Resolved:
     """`left_out` are the matches expected outside the kept links, by list pair.
 
     A third record joins some all the same, but never those of people with just two records.
     """
-    joined = max(total.true.sum() - total.offered, 0) / max(left_out.sum(), 1e-9)
+    joined = max(total.true.sum() - total.offered.sum(), 0) / max(left_out.sum(), 1e-9)
     in_twos = total.sizes[1] / max(total.linked.sum(), 1)
-    unseen = left_out * max(1 - joined, in_twos) * _shares(total.true)
+    odds = visibility.odds_of_unseen(total.offered, total.flaws)
+    unseen = left_out * max(1 - joined, in_twos) * _shares(total.true * odds[:, None])
     false = total.linked - total.right
     missed = total.true - total.right
     return Resolved(buckets, lists, by, total.strata, total.linked, false, missed, unseen)

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkcount.pipeline.comparison.counts import patterns_from_arrow
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.entities.bucket import Bucket, Grouping
 from linkcount.pipeline.entities.strata import Stratum, factorise, number_strata, strata_of
+from linkcount.pipeline.entities.unseen import FLAWS, flaws_of
 
 _LARGEST_SIZE = 20
 
@@ -22,16 +24,19 @@ class Tally:
     linked: np.ndarray  # [stratum, list pair]: in one entity
     true: np.ndarray  # together in a draw, on average
     right: np.ndarray  # both
-    offered: float  # together in a draw, and among the kept links
+    offered: np.ndarray  # [stratum]: together in a draw, and among the kept links
+    flaws: np.ndarray  # [stratum, flaw]: summed over those; see `flaws_of`
     sizes: np.ndarray  # how many entities have 1, 2, ... records; the last counts all larger ones
 
     def __add__(self, other: "Tally") -> "Tally":
         number = number_strata([*self.strata, *other.strata])
-        pairs = np.zeros((3, len(number), self.linked.shape[1]))
-        for part in (self, other):
-            pairs[:, [number[stratum] for stratum in part.strata]] += [part.linked, part.true, part.right]
-        linked, true, right = pairs
-        return Tally(list(number), linked, true, right, self.offered + other.offered, self.sizes + other.sizes)
+        rows = [number[stratum] for stratum in (*self.strata, *other.strata)]
+        sums = {}
+        for name in ("linked", "true", "right", "offered", "flaws"):
+            both = np.concatenate([getattr(self, name), getattr(other, name)])
+            sums[name] = np.zeros((len(number), *both.shape[1:]))
+            np.add.at(sums[name], rows, both)
+        return Tally(list(number), sizes=self.sizes + other.sizes, **sums)
 
 
 def tally(bucket: Bucket, grouping: Grouping, scheme: Scheme, by: list[str]) -> Tally:
@@ -52,7 +57,16 @@ def tally(bucket: Bucket, grouping: Grouping, scheme: Scheme, by: list[str]) -> 
     true = settled + sum(pairs(draw, doubtful) for draw in draws) / len(draws)
     right = settled + sum(pairs(entity * len(doubtful) + draw, doubtful) for draw in draws) / len(draws)
     by_size = np.bincount(np.minimum(sizes, _LARGEST_SIZE), minlength=_LARGEST_SIZE + 1)[1:]
-    return Tally(list(number), linked, true, right, float(grouping.probability.sum()), by_size)
+
+    def over_links(values: np.ndarray | float) -> np.ndarray:
+        halves = grouping.probability * values / 2
+        return np.sum([np.bincount(stratum[end], halves, len(number)) for end in bucket.ends], axis=0)
+
+    flaws = np.zeros((len(number), FLAWS))
+    if by:  # they only serve to tell strata apart
+        of_links = flaws_of(patterns_from_arrow(bucket.links["pattern"]), scheme)
+        flaws = np.column_stack([over_links(flaw) for flaw in of_links.T])
+    return Tally(list(number), linked, true, right, over_links(1.0), flaws, by_size)
 
 
 def _pairs_together(

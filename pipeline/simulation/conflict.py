@@ -63,7 +63,7 @@ class Conflict:
             "sex": draw.sexes(male),
         }
 
-    def record(self, rng: np.random.Generator, who: np.ndarray, noise: float) -> Columns:
+    def record(self, rng: np.random.Generator, who: np.ndarray, noise: float | np.ndarray) -> Columns:
         rows = {field: values[who] for field, values in self.people.items()}
         clerk = Clerk(rng, rows, noise)
         self._recall_name(clerk)

@@ -66,7 +66,7 @@ class Households:
             "postcode": draw.text(10000 + np.arange(50 * len(self.cities)))[50 * city + zone],
         }
 
-    def record(self, rng: np.random.Generator, who: np.ndarray, noise: float) -> Columns:
+    def record(self, rng: np.random.Generator, who: np.ndarray, noise: float | np.ndarray) -> Columns:
         rows = {field: values[who] for field, values in self.people.items()}
         clerk = Clerk(rng, rows, noise)
         moved = clerk.pick(0.06, by_haste=False)

@@ -21,7 +21,7 @@ SOUNDALIKES = [
 class Clerk:
     """Spoils records in place. A few records are written carelessly, so that their errors come together."""
 
-    def __init__(self, rng: np.random.Generator, rows: Columns, noise: float) -> None:
+    def __init__(self, rng: np.random.Generator, rows: Columns, noise: float | np.ndarray) -> None:
         self.rng = rng
         self.rows = rows
         self.size = len(next(iter(rows.values())))

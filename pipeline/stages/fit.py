@@ -47,7 +47,7 @@ def run(work: Work) -> None:
         fit = fit_blocked(work, pilot.model, compared, Prepared.read(work.stages["prepare"]).aliases, labels)
         model = among_all_pairs(fit.model, pilot.model)
         # That model has never seen a pair outside the blocks, so the first model must say what they lost.
-        tails = replace(tails_of(model), blocked_out=tails_of(pilot.model).blocked_out)
+        tails = replace(tails_of(model), drawn=tails_of(pilot.model).drawn)
     else:
         fit = fit_all_pairs(pilot, compared, blocks.rules, labels, work.map, work.seed)
         model = fit.model
@@ -56,5 +56,6 @@ def run(work: Work) -> None:
         compare_blocks(work, work.stages["block"], model)  # into this stage's folder, where resolve looks first
     regions = set_regions(tails, asked)
     Fitted(model, regions, tails.matches.sum(axis=1), tails.blocked_out, tails.pairs).write(work.folder)
+    tails.drawn.write(work.folder)
     work.folder.write_json("summary.json", {"fit": describe_fit(fit, tails, regions), **summary})
     work.warnings += doubts(fit) + out_of_reach(tails, asked)

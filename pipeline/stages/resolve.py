@@ -20,12 +20,14 @@ from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.decisions.locate import Decided
 from linkcount.pipeline.entities.constraints import bind_decisions
 from linkcount.pipeline.entities.empirical_bayes import with_learnt_prior
-from linkcount.pipeline.entities.links import weigh_links
+from linkcount.pipeline.entities.links import least_link_weight, weigh_links
 from linkcount.pipeline.entities.partition import Partitioner, partition_links
 from linkcount.pipeline.entities.prior import first_prior
 from linkcount.pipeline.entities.rates import account
 from linkcount.pipeline.entities.resolver import DRAWS, Resolver
+from linkcount.pipeline.entities.unseen import Visibility
 from linkcount.pipeline.model.fitted import Fitted
+from linkcount.pipeline.model.tails import DrawnMatches
 from linkcount.pipeline.records.prepared import Part, Prepared
 
 _BYTES_PER_RECORD = 100  # beside its packed row
@@ -46,7 +48,8 @@ def run(work: Work) -> None:
     matches = fitted.matches + fitted.blocked_out
     records = sum(scheme.records)
     prior = first_prior(scheme, matches)
-    links, kept = weigh_links(work, fitted, compared, prior)
+    least_weight = least_link_weight(fitted, prior)
+    links, kept = weigh_links(work, fitted, compared, least_weight)
     if decided := Decided.read(work.stages["fit"]):
         kept += bind_decisions(work, decided, fitted.model, compared.tasks)
 
@@ -78,7 +81,8 @@ def run(work: Work) -> None:
     resolver = with_learnt_prior(work, resolver, range(1 if is_sample_fair else buckets), matches)
     total = reduce(add, work.map(resolver.resolve, range(buckets)[::-1], "resolve"))
     left_out = np.maximum(matches - kept, 0) + partitioned.cut_matches * matches / max(matches.sum(), 1e-9)
-    resolved = account(total, left_out, scheme.lists, resolver.by, buckets)
+    visibility = Visibility.of(fitted.model, DrawnMatches.read(work.stages["fit"]), least_weight)
+    resolved = account(total, left_out, visibility, scheme.lists, resolver.by, buckets)
     resolved.write(work.folder)
     linkage = resolved.rates() | {"entity_sizes": total.sizes.tolist()}
     work.folder.write_json("summary.json", {"entities": int(total.sizes.sum()), "linkage": linkage})

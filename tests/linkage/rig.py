@@ -93,9 +93,17 @@ def link(folder, lists, fields=PERSON, clean=(), **sections):
 
 def generated(folder, kind="households", **settings):
     """A made-up population's study, and its truth."""
-    study = load_study(write_lists(folder, kind, **settings))
+    return load_study(write_lists(folder, kind, **settings)), read_truth(folder)
+
+
+def shaped(folder, shape):
+    """Likewise, for a `Shape`."""
+    return load_study(shape.write(folder)), read_truth(folder)
+
+
+def read_truth(folder):
     rows = pq.read_table(folder / "truth.parquet").to_pydict()
-    return study, dict(zip(zip(rows["source"], rows["rec_id"], strict=True), rows["entity"], strict=True))
+    return dict(zip(zip(rows["source"], rows["rec_id"], strict=True), rows["entity"], strict=True))
 
 
 def rewrite(study, change):
