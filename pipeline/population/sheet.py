@@ -62,7 +62,7 @@ def _from_file(path: str, expected: list[str]) -> Sheet:
 def _from_memory(source: Any) -> Sheet:
     import pyarrow as pa
 
-    from linkcount.pipeline.records.readers.base import as_text
+    from linkcount.pipeline.records.readers.column_text import as_text
 
     try:
         table = as_text(pa.table(source))

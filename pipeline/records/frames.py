@@ -12,7 +12,10 @@ from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import absolute
 from linkcount.pipeline.records.prepared import PART_ROWS
-from linkcount.pipeline.records.readers.base import as_text, cell_as_text
+from linkcount.pipeline.records.readers.column_text import as_text, as_text_or_bytes
+from linkcount.pipeline.records.readers.value_text import cell_as_text
+
+SLICE_ROWS = 4 * PART_ROWS
 
 
 def is_path(source: Any) -> bool:
@@ -30,30 +33,43 @@ def save_frames(sources: Mapping[str, Any], folder: Folder | None) -> dict[str, 
             raise InputError(f"list {name!r} is a frame, so it needs a folder to be saved in.")
         place = folder / f"list-{quote(name, safe='')}"
         place.remove()
-        for number, table in enumerate(text_tables(source, name)):
+        for number, table in enumerate(_tables(source, name)):
             with place.create(f"{number:06}.parquet") as file:
-                pq.write_table(table, file, row_group_size=PART_ROWS)
+                pq.write_table(as_text_or_bytes(table, f"list {name!r}"), file, row_group_size=PART_ROWS)
         paths[name] = place.url
     return paths
 
 
 def text_tables(frame: Any, name: str) -> Iterator[pa.Table]:
+    return (as_text(table, f"list {name!r}") for table in _tables(frame, name))
+
+
+def _tables(frame: Any, name: str) -> Iterator[pa.Table]:
     if hasattr(frame, "npartitions"):  # Dask: one partition at a time
         for partition in frame.partitions:
-            yield from text_tables(partition.compute(), name)
+            yield from _tables(partition.compute(), name)
     elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
         named = [level for level in frame.index.names if level is not None and level not in frame.columns]
         frame = frame.reset_index(named) if named else frame
-        yield as_text(pa.table([_from_pandas(column) for _, column in frame.items()], list(map(str, frame.columns))))
+        yield from _slices(pa.table([_from_pandas(column) for _, column in frame.items()], [*map(str, frame.columns)]))
     elif hasattr(frame, "__arrow_c_stream__"):
-        yield as_text(pa.table(frame))
+        yield from _slices(pa.table(frame))
     else:
         raise InputError(f"list {name!r} is a {type(frame).__name__}. Give a path, an Arrow table or a data frame.")
 
 
+def _slices(table: pa.Table) -> Iterator[pa.Table]:
+    """A frame's text is made a slice at a time, since it may take more memory than the frame."""
+    return (table.slice(start, SLICE_ROWS) for start in range(0, max(len(table), 1), SLICE_ROWS))
+
+
 def _from_pandas(column: Any) -> pa.Array:
     try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # text and numbers in one column, as read_excel leaves them
-        cells = zip(column, column.isna(), strict=True)
-        return pa.array([None if absent else cell_as_text(cell) for cell, absent in cells], pa.string())
+        values = pa.array(column, from_pandas=True)
+        if column.dtype != object or not pa.types.is_temporal(values.type):  # Arrow takes a number among dates for one
+            return values
+    except (pa.ArrowException, OverflowError, TypeError):  # text and numbers in one column, as read_excel leaves them
+        pass
+    cells = zip(column, column.isna(), strict=True)
+    written = [None if absent else cell if isinstance(cell, bytes) else cell_as_text(cell) for cell, absent in cells]
+    return pa.array(written, pa.binary())

@@ -116,7 +116,7 @@ def _repeated(work: Work, uid: int, senders: list[int], parts: list[Part], piece
 
 
 def _row_numbers(piece: Piece, positions: np.ndarray) -> Iterator[int]:
-    for rows in piece.reader.rows(piece.span, list(piece.columns.values())[:1], 2**24):
+    for rows in piece.reader.rows(piece.span, list(piece.columns.values())[:1], 2**24, piece.reader.columns):
         yield from rows.numbers[positions[positions < len(rows.numbers)]].tolist()
         if not len(positions := positions[positions >= len(rows.numbers)] - len(rows.numbers)):
             return

@@ -11,6 +11,7 @@ from linkcount.pipeline.core.work import map_here
 from linkcount.pipeline.records.plan import open_lists
 from linkcount.pipeline.records.prepared import Prepared
 from linkcount.pipeline.records.readers.base import Span, cells
+from linkcount.pipeline.records.readers.list_file import File
 
 BLOCK_BYTES = 2**24
 
@@ -22,13 +23,14 @@ def original_rows(study: Study, folder: Folder, name: str) -> Iterator[tuple[pa.
     """
     prepared = Prepared.read(folder)
     readers = open_lists(study, [name], map_here)[name]
-    if [reader.file.identity() for reader in readers] != prepared.files[name]:
+    stored = prepared.files[name]
+    if len(readers) != len(stored) or not all(map(File.has_identity, (reader.file for reader in readers), stored)):
         raise InputError(f"list {name!r} has changed since the run, so its rows no longer match. Run the study again.")
     columns = list(dict.fromkeys(column for reader in readers for column in reader.columns))
     parts = (part for part in prepared.parts if part.source == name)
     ids = pa.array([], pa.string())
     for reader in readers:
-        for rows in reader.rows(Span(), reader.columns, BLOCK_BYTES):
+        for rows in reader.rows(Span(), reader.columns, BLOCK_BYTES, as_hex=reader.columns):
             size = len(rows.numbers)
             while len(ids) < size:
                 ids = pa.concat_arrays([ids, cells(folder.read_table(next(parts).file, ["record_id"]), 0)])

@@ -57,9 +57,12 @@ def write_piece(study: Study, folder: Folder, task_bytes: int, job: tuple[int, P
     number, piece, known = job
     source = study.lists[piece.source]
     decimal = source.decimal or ("." if piece.reader.typed and not piece.reader.printed else None)
-    reading = Reading([], Tally(), Conventions({"dates": source.dates, "decimal": decimal}, known))
+    conventions = Conventions({"dates": source.dates, "decimal": decimal}, known, epoch_1904=piece.reader.epoch_1904)
+    reading = Reading([], Tally(), conventions)
     clean = Normaliser(reading.conventions, source.missing)
-    for rows in piece.reader.rows(piece.span, list(dict.fromkeys(piece.columns.values())), block_bytes(task_bytes)):
+    wanted = list(dict.fromkeys(piece.columns.values()))
+    ids_as_hex = [piece.columns[source.id]] if source.id else []
+    for rows in piece.reader.rows(piece.span, wanted, block_bytes(task_bytes), ids_as_hex):
         reading.tally.rows.update(rows.skipped, records=len(rows.numbers))
         if not len(rows.numbers):
             continue

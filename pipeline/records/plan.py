@@ -1,8 +1,10 @@
 """Which column of which file feeds each field."""
 
 import difflib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import get_args
 
 from linkcount.pipeline.core.errors import InputError
@@ -11,7 +13,12 @@ from linkcount.pipeline.core.work import Mapper
 from linkcount.pipeline.records.cleaning.headings import heading_key
 from linkcount.pipeline.records.readers import open_reader
 from linkcount.pipeline.records.readers.base import Reader, Span
-from linkcount.pipeline.records.readers.files import File, find_files
+from linkcount.pipeline.records.readers.files import find_files
+from linkcount.pipeline.records.readers.list_file import File
+from linkcount.pipeline.records.readers.several import Several
+
+SMALL_FILE = 2**20  # bytes
+FILES_IN_A_TASK = 500
 
 
 @dataclass(frozen=True)
@@ -44,17 +51,45 @@ def named_columns(study: Study, source: Source) -> list[str]:
     return list(dict.fromkeys([source.id, *columns] if source.id else columns))
 
 
-def open_lists(study: Study, names: list[str], map_tasks: Mapper) -> dict[str, list[Reader]]:
-    files = [(name, file) for name in names for file in find_files(study.lists[name].path)]
+def open_lists(study: Study, names: list[str], map_tasks: Mapper, guess: bool = False) -> dict[str, list[Reader]]:
+    jobs = [(name, some) for name in names for some in _in_batches(find_files(study.lists[name].path))]
     readers: dict[str, list[Reader]] = {name: [] for name in names}
-    for (name, _), reader in zip(files, map_tasks(partial(_open, study), files, "open files"), strict=True):
-        readers[name].append(reader)
+    for (name, _), opened in zip(jobs, map_tasks(partial(_open, study, guess), jobs, "open files"), strict=True):
+        readers[name] += opened
     return readers
 
 
-def _open(study: Study, item: tuple[str, File]) -> Reader:
-    source = study.lists[item[0]]
-    return open_reader(item[1], source, named_columns(study, source))
+def _open(study: Study, guess: bool, job: tuple[str, list[File]]) -> list[Reader]:
+    source = study.lists[job[0]]
+    expected = named_columns(study, source)
+    return [open_reader(file, source, expected, guess) for file in job[1]]
+
+
+def _in_batches(files: list[File]) -> Iterator[list[File]]:
+    for small, run in groupby(files, lambda file: 0 < file.size < SMALL_FILE):
+        some = list(run)
+        step = FILES_IN_A_TASK if small else 1
+        yield from (some[at : at + step] for at in range(0, len(some), step))
+
+
+def cut(study: Study, name: str, readers: list[Reader], size: int, map_tasks: Mapper, guess: bool) -> list[Piece]:
+    """Cut a list into pieces of about `size` bytes. With `guess`, small files that are laid out alike share one."""
+
+    def layout(reader: Reader) -> object:
+        if not (guess and 0 < reader.file.size < min(SMALL_FILE, size)):
+            return reader
+        return type(reader), reader.columns, reader.epoch_1904
+
+    pieces = []
+    for _, run in groupby(readers, layout):
+        alike = list(run)
+        columns = find_columns(alike[0].columns, named_columns(study, study.lists[name]), alike[0].file)
+        if len(alike) == 1:
+            pieces += [Piece(name, alike[0], span, columns) for span in alike[0].spans(size, map_tasks)]
+            continue
+        step = min(FILES_IN_A_TASK, size // max(reader.file.size for reader in alike))
+        pieces += [Piece(name, Several(alike[at : at + step]), Span(), columns) for at in range(0, len(alike), step)]
+    return pieces
 
 
 def find_columns(headings: list[str], names: list[str], origin: object) -> dict[str, str]:
@@ -70,48 +105,6 @@ def find_columns(headings: list[str], names: list[str], origin: object) -> dict[
         if alike:
             found[name] = alike[0]
     return found
-
-
-def check_columns(study: Study, readers: dict[str, list[Reader]]) -> list[str]:
-    """Refuse a column that was asked for by name and is not there. Return warnings about the lesser gaps."""
-    warnings = []
-    fed = set()
-    for name, source in sorted(study.lists.items()):
-        found = [
-            (reader, find_columns(reader.columns, named_columns(study, source), reader.file))
-            for reader in readers[name]
-        ]
-        for reader, columns in found:
-            if not columns and any(others for _, others in found):
-                raise InputError(
-                    f"list {name!r}: {reader.file} has none of the list's columns. Move it out of the folder, or "
-                    "name the list's files by a pattern such as *.csv."
-                )
-            if source.id and source.id not in columns:
-                raise InputError(f"list {name!r}: {_lacks(reader, source.id)} Correct `id`, or leave it out.")
-        for field, (recipe, _) in recipes(study, source).items():
-            for column in columns_of(recipe):
-                lacking = [reader for reader, columns in found if column not in columns]
-                if len(lacking) < len(found):
-                    fed.add(field)
-                elif field in source.columns:
-                    raise InputError(f"list {name!r}: {_lacks(lacking[0], column)} Correct `columns.{field}`.")
-                if lacking:
-                    warnings.append(f"List {name!r}: {_lacks(lacking[0], column)} It is missing for those records.")
-    for name, source in sorted(study.lists.items()):
-        for field in recipes(study, source):
-            if field not in fed:
-                raise InputError(
-                    f"No list has a column for {field!r}: {_lacks(readers[name][0], field)} "
-                    "Correct the name, or say under each list's `columns` which column holds it."
-                )
-    return warnings
-
-
-def _lacks(reader: Reader, column: str) -> str:
-    if reader.choices.get("header_row") == 0:
-        return f"{reader.file} has no column {column!r}, and seems to have no header (if it has, set `header_row`)."
-    return lacks(reader.columns, column, reader.file)
 
 
 def lacks(headings: list[str], column: str, origin: object) -> str:

@@ -8,14 +8,26 @@ from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.study import Kind, Study, compared_as, usual_role
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.records import quality, revise
-from linkcount.pipeline.records.cleaning.conventions import SHORT_YEAR, UNDECIDED, Evidence, columns_with, decide
+from linkcount.pipeline.records.cleaning.conventions import (
+    SHORT_YEAR,
+    UNDECIDED,
+    Evidence,
+    columns_with,
+    decide,
+    is_disputed,
+)
 from linkcount.pipeline.records.cleaning.headings import heading_key
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
+from linkcount.pipeline.records.column_checks import check_columns
 from linkcount.pipeline.records.ids import find_repeats
 from linkcount.pipeline.records.parts import Reading, Tally, block_bytes, write_piece
-from linkcount.pipeline.records.plan import Piece, check_columns, find_columns, named_columns, open_lists
+from linkcount.pipeline.records.plan import Piece, cut, open_lists
 from linkcount.pipeline.records.prepared import Part, Prepared
-from linkcount.pipeline.records.readers.files import File, find_files
+from linkcount.pipeline.records.readers import guessing_first
+from linkcount.pipeline.records.readers.base import Reader
+from linkcount.pipeline.records.readers.files import find_files
+from linkcount.pipeline.records.readers.list_file import File
+from linkcount.pipeline.records.readers.several import Several
 
 SMALLEST_SPAN = 2**23
 _REMEDIES = {
@@ -26,9 +38,21 @@ _REMEDIES = {
 
 def prepare_lists(work: Work) -> Prepared:
     """Write the parts into the folder of `work`."""
+    files = {name: find_files(source.path) for name, source in work.study.lists.items()}
+    identities = {name: [file.identity() for file in some] for name, some in files.items()}
+    return guessing_first(partial(_prepare, work, identities), files.values())
+
+
+def _prepare(work: Work, files: dict[str, list[list[Any]]], guess: bool) -> Prepared:
     study = work.study
-    files = {name: [file.identity() for file in find_files(source.path)] for name, source in study.lists.items()}
-    pieces = _cut(work)
+    if not guess:  # clear what the first go left
+        work.scratch.remove()
+        for name in work.folder.names():
+            if name.endswith(".arrow"):
+                work.folder.remove(name)
+    readers = open_lists(study, sorted(study.lists), work.map, guess)
+    warnings = check_columns(study, readers)
+    pieces = _cut(work, readers, guess)
     readings = _read(work, pieces)
     tallies = {name: Tally() for name in sorted(study.lists)}
     for piece, reading in zip(pieces, readings, strict=True):
@@ -60,7 +84,7 @@ def prepare_lists(work: Work) -> Prepared:
     )
     by_list = _evidence(pieces, readings)[1]
     short_years = {(name, column) for name, seen in by_list.items() for column in columns_with(SHORT_YEAR, seen)}
-    work.warnings += quality.warnings(prepared, short_years)
+    work.warnings += warnings + quality.warnings(prepared, short_years)
     return prepared
 
 
@@ -77,19 +101,10 @@ def _compared_fields(study: Study, aliases: dict[str, str]) -> dict[str, Kind]:
     return {name: fields[name] for name in sorted(fields, key=position)}
 
 
-def _cut(work: Work) -> list[Piece]:
-    study = work.study
-    readers = open_lists(study, sorted(study.lists), work.map)
-    work.warnings += check_columns(study, readers)
+def _cut(work: Work, readers: dict[str, list[Reader]], guess: bool) -> list[Piece]:
     total = sum(reader.file.size for some in readers.values() for reader in some)
     size = min(max(total // (2 * work.workers), SMALLEST_SPAN), block_bytes(work.task_bytes) // 2 + 1)
-    return [
-        Piece(name, reader, span, columns)
-        for name, some in readers.items()
-        for reader in some
-        for columns in [find_columns(reader.columns, named_columns(study, study.lists[name]), reader.file)]
-        for span in reader.spans(size, work.map)
-    ]
+    return [piece for name, some in readers.items() for piece in cut(work.study, name, some, size, work.map, guess)]
 
 
 def _read(work: Work, pieces: list[Piece]) -> list[Reading]:
@@ -97,6 +112,9 @@ def _read(work: Work, pieces: list[Piece]) -> list[Reading]:
     readings = work.map(task, [(number, piece, ()) for number, piece in enumerate(pieces)], "read")
 
     by_file, by_list = _evidence(pieces, readings)
+    for name in {piece.source for piece in pieces if isinstance(piece.reader, Several)}:
+        if is_disputed(by_list[name]):
+            raise InputError(f"The files of list {name!r} may differ in how they write dates or numbers.")
     mistaken = []
     for number, (piece, reading) in enumerate(zip(pieces, readings, strict=True)):
         known = (by_file[piece.source, piece.reader.file], by_list[piece.source])

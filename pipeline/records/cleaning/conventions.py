@@ -27,6 +27,7 @@ class Conventions:
     settings: dict[str, str | None]  # the study's answers
     known: Sequence[Evidence] = ()  # that of the whole file and the whole list, on a second go
     tentative: bool = False  # whether any reading of an ambiguous value will do, as when a column's kind is sought
+    epoch_1904: bool = False  # whether a count of days starts there, as in some workbooks
     seen: Evidence = field(default_factory=Counter)
     answers: set[tuple[str, str, Answer]] = field(default_factory=set)
 
@@ -45,6 +46,15 @@ def columns_with(fact: str, evidence: Evidence) -> list[str]:
     """Return the columns in which more than a few stray values are of this sort."""
     return sorted(
         column for (column, one), rows in evidence.items() if one == fact and rows > STRAYS * evidence[column, "dates"]
+    )
+
+
+def is_disputed(evidence: Evidence) -> bool:
+    """Whether every option of some question has enough against it for one file to choose otherwise."""
+    return any(
+        all(evidence[column, f"against {option}"] >= FILE_VOTES for option in options)
+        for column in {column for column, _ in evidence}
+        for options in OPTIONS.values()
     )
 
 

@@ -27,6 +27,8 @@ PARTIAL = r"^0000|^....00|00$"
 PARTS = {"year": (10_000, 10_000), "month": (100, 100), "day": (1, 100)}  # divisor and modulus in YYYYMMDD
 SERIAL = "serial"  # in place of a format: Excel's count of days
 EXCEL_EPOCH = np.datetime64("1899-12-30")
+DAYS_TO_1904 = 1_462
+END_OF_TIME = r"^9999 ?12 ?31$|^(31 ?12|12 ?31) ?9999$|^31 9999 m12$"  # a database's "never", and no partial date
 
 Formats = tuple[str, ...]  # one, or one for each of day, month and year first
 
@@ -82,11 +84,15 @@ def read_dates(values: Values, conventions: Conventions, column: str, calendar: 
             some = spelt.filter(mask)
             rows = values.counts[mask]
             formats = FORMATS.get(shape) or _by_convention(some, rows, parse, conventions, column, *AMBIGUOUS[shape])
+            if formats == (SERIAL,) and conventions.epoch_1904:
+                some = pc.add(some.cast(pa.int64()), DAYS_TO_1904).cast(pa.string())
             dates[mask] = _in_order([parse(some, one) for one in formats], rows, conventions, column)
             conventions.note(column, {SHORT_YEAR: int(rows[dates[mask] > 0].sum()) * ("%y" in formats[0])})
     if (mask := of_shape("99? m99?")).any():  # Mar-15 may give a day or a year
         month, year = (parse(spelt.filter(mask), one) for one in ("%d m%m", "%y m%m"))
         dates[mask] = np.where(month > 0, month // 100 * 100, year)
+    if (late := np.flatnonzero(dates == 1231)).size:
+        dates[late[text.matches(spelt.take(late), END_OF_TIME)]] = IMPOSSIBLE
     return np.where(text.among(spelt, ["0"]), 0, dates)
 
 

@@ -16,7 +16,7 @@ from linkcount.pipeline.records.inference.kinds import candidates, id_column
 from linkcount.pipeline.records.inference.redundancy import useful
 from linkcount.pipeline.records.inference.reshape import reshape
 from linkcount.pipeline.records.inference.sample import Sample, take_sample
-from linkcount.pipeline.records.readers.files import stem
+from linkcount.pipeline.records.readers.endings import stem, steps
 
 MOST_NAMED = 12  # columns in one sentence
 
@@ -64,7 +64,7 @@ def _named(sources: Sequence[Any]) -> dict[str, Any]:
     paths = [absolute(source) if is_path(source) else None for source in sources]
     names = [stem(path) if path else f"list{at}" for at, path in enumerate(paths, 1)]
     names = [
-        f"{path.rstrip('/').split('/')[-2]}_{name}" if path and names.count(name) > 1 else name
+        f"{steps(path)[-2]}_{name}" if path and names.count(name) > 1 else name
         for name, path in zip(names, paths, strict=True)
     ]
     for name, count in Counter(names).items():

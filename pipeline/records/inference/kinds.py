@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.study import MAX_FIELD_LENGTH, Derived, Kind
+from linkcount.pipeline.core.study import Derived, Kind
 from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.codings import sex_coding
 from linkcount.pipeline.records.cleaning.headings import heading_key, meaning
@@ -29,7 +29,8 @@ _NEVER_COMPARED = {
 }
 MOST_COLUMNS = 150
 FEW = 30  # labels in a category that has no telling heading
-PROSE = 200  # characters, on average
+PROSE = 200  # characters
+PROSE_SHARE = 0.05  # a column with fewer values of that length is a field with some faulty cells
 
 
 def id_column(sample: Sample) -> str | None:
@@ -78,7 +79,8 @@ def _useless(column: Candidate) -> str | None:
     ):
         return _NEVER_COMPARED[str(column.concept)]
     lengths = pc.utf8_length(column.sample.columns[column.heading].distinct).to_numpy()
-    return "long text" if lengths.max() > MAX_FIELD_LENGTH or mean(column.values, lengths) > PROSE else None
+    long_rows = column.values.count(column.values.filled & (lengths > PROSE))
+    return "long text" if long_rows > max(PROSE_SHARE * column.filled, 2) else None
 
 
 def _with_owners(columns: list[Candidate]) -> list[Candidate]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 
@@ -9,12 +10,14 @@ from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.study import Source
 from linkcount.pipeline.records.cleaning.values import Values
 from linkcount.pipeline.records.plan import find_columns
-from linkcount.pipeline.records.readers import open_reader
+from linkcount.pipeline.records.readers import guessing_first, open_reader
 from linkcount.pipeline.records.readers.base import Reader, Span, cells
 from linkcount.pipeline.records.readers.files import find_files
+from linkcount.pipeline.records.readers.list_file import File
 
 MOST_ROWS = 120_000
 MOST_CELLS = 2_000_000
+MOST_FILES = 200
 GLIMPSES = 16
 GLIMPSE_BYTES = 2**20
 
@@ -31,8 +34,14 @@ class Sample:
 def take_sample(name: str, path: str) -> Sample:
     """Read a small list whole. Of a large one, read stretches from end to end, since it may be sorted."""
     files = find_files(path)
-    chosen = [files[at] for at in sorted({len(files) * at // GLIMPSES for at in range(GLIMPSES)})]
-    readers = [open_reader(file, Source(path=path), []) for file in chosen]
+    return guessing_first(partial(_sample, name, path, files), [files])
+
+
+def _sample(name: str, path: str, files: list[File], guess: bool) -> Sample:
+    usual_size = max(sum(file.size for file in files) // len(files), 1)
+    count = min(max(GLIMPSES, GLIMPSES * GLIMPSE_BYTES // usual_size), MOST_FILES)
+    chosen = [files[at] for at in sorted({len(files) * at // count for at in range(count)})]
+    readers = [open_reader(file, Source(path=path), [], guess) for file in chosen]
     headings = list(readers[0].columns)
     for reader in readers[1:]:
         alike = find_columns(reader.columns, headings, reader.file).values()
@@ -43,7 +52,8 @@ def take_sample(name: str, path: str) -> Sample:
                 "does not belong, or write a study."
             )
         headings += [heading for heading in reader.columns if heading not in alike]
-    spans = [(reader, span) for reader in readers for span in reader.glimpses(GLIMPSES // len(readers), GLIMPSE_BYTES)]
+    each = max(GLIMPSES // len(readers), 1)
+    spans = [(reader, span) for reader in readers for span in reader.glimpses(each, GLIMPSE_BYTES)]
     left = min(MOST_ROWS, MOST_CELLS // len(headings))
     complete = len(chosen) == len(files) and all(span == Span() for _, span in spans)
     tables = []
@@ -52,7 +62,7 @@ def take_sample(name: str, path: str) -> Sample:
         allowed = left // (len(spans) - done)
         # A stretch may start inside a quoted cell. Any real fault in it is reported when the list is read in full.
         with suppress(*([InputError] if span.start else [])):
-            for rows in reader.rows(span, reader.columns, 4 * GLIMPSE_BYTES):
+            for rows in reader.rows(span, reader.columns, 4 * GLIMPSE_BYTES, as_hex=reader.columns):
                 table = rows.table.slice(0, allowed)
                 blank = pa.nulls(len(table), pa.string())
                 tables.append(pa.table({one: cells(table, found[one]) if one in found else blank for one in headings}))

@@ -1,22 +1,24 @@
 """What the readers of all formats have in common."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.study import MAX_COLUMNS
 from linkcount.pipeline.core.work import Mapper
 from linkcount.pipeline.records.cleaning import text
-from linkcount.pipeline.records.readers.files import File
+from linkcount.pipeline.records.readers.column_text import as_text
+from linkcount.pipeline.records.readers.columns import is_unnamed
+from linkcount.pipeline.records.readers.list_file import File
 
 TOTALS = ["Total", "TOTAL", "total", "Totals", "TOTALS", "Grand Total", "Grand total", "Total general"]
 NOTE = r"(?i)^\s*((sources?|notes?|fuentes?|notas?|fonte|quelle|total)\s*:|\*+ ?\pL+ )"
 NOTE_ROWS = 20  # at the end of a table
+FEW_ROWS = 5_000  # fewer are not worth a block of their own
+ENOUGH_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Span:
 class Rows:
     table: pa.Table  # every column is text, or a dictionary of text
     numbers: np.ndarray  # as a spreadsheet would show them
-    skipped: Counter[str]
+    skipped: Counter[str] = field(default_factory=Counter)  # the rows that are no records, by kind
 
 
 class Reader:
@@ -40,9 +42,11 @@ class Reader:
 
     file: File
     header: list[str]
-    choices: dict[str, str | int]  # the settings of `Source` that were worked out from the file
+    choices: dict[str, object]  # the settings of `Source` that were worked out from the file
     typed = True  # whether numbers are stored as numbers, so that a point in one is a decimal point
     printed = False  # whether the file was laid out for people, so that it may hold totals and repeated headers
+    encoding: str | None = None  # of its columns of bytes
+    epoch_1904 = False  # whether it counts days from 1904, as workbooks from a Mac may
 
     @property
     def columns(self) -> list[str]:
@@ -56,27 +60,37 @@ class Reader:
         """Return up to `count` stretches spread over the file, cheaply, though one may start inside a row."""
         return [Span()]
 
-    def _tables(self, span: Span, wanted: list[str], size: int) -> Iterator[tuple[pa.Table, int]]:
-        """Yield tables of about `size` bytes, each with the number of its first row.
+    def _blocks(self, span: Span, wanted: list[str], size: int) -> Iterator[Rows]:
+        """Yield the rows in blocks of about `size` bytes, with the columns in the types that the file gives them.
 
-        A table may hold only the `wanted` columns if it has no empty row.
+        A block may hold only the `wanted` columns if it has no empty row.
         """
         raise NotImplementedError
 
-    def rows(self, span: Span, wanted: list[str], size: int) -> Iterator[Rows]:
-        """Yield the records of a stretch, without the rows that are none."""
+    def rows(self, span: Span, wanted: list[str], size: int, as_hex: Collection[str] = ()) -> Iterator[Rows]:
+        """Yield the records of a stretch, without the rows that are none.
+
+        Bytes that are no text are refused, but in the columns `as_hex`.
+        """
+        lenient = {*as_hex, *(set(self.header) - set(wanted))}
         with self.file.errors():
-            for table, first in self._tables(span, wanted, size):
-                others = self._other_rows(table)
-                keep = np.ones(len(table), bool)
-                for positions in others.values():
-                    keep[positions] = False
-                table = table if keep.all() else table.filter(keep)
-                for column, value in self.file.partition:
-                    if column not in self.header:
-                        table = table.append_column(column, pa.repeat(value, len(table)))
-                skipped = Counter({what: len(positions) for what, positions in others.items()})
-                yield Rows(table.select(wanted), np.flatnonzero(keep) + first, skipped)
+            blocks = self._blocks(span, wanted, size)
+            yield from gathered((self._records(block, wanted, lenient) for block in blocks), size)
+
+    def _as_text(self, table: pa.Table, as_hex: set[str]) -> pa.Table:
+        return as_text(table, self.file, self.encoding, as_hex)
+
+    def _records(self, block: Rows, wanted: list[str], as_hex: set[str]) -> Rows:
+        table = self._as_text(block.table, as_hex)
+        keep = np.ones(len(table), bool)
+        for kind, positions in self._other_rows(table).items():
+            keep[positions] = False
+            block.skipped[kind] += len(positions)
+        table = table if keep.all() else table.filter(keep)
+        for column, value in self.file.partition:
+            if column not in self.header:
+                table = table.append_column(column, pa.repeat(value, len(table)))
+        return Rows(table.select(wanted), block.numbers[keep], block.skipped)
 
     def _other_rows(self, table: pa.Table) -> dict[str, np.ndarray]:
         others = {"empty_rows": _empty_rows(table) if table.num_columns == len(self.header) else np.arange(0)}
@@ -94,7 +108,49 @@ class Reader:
             values = text.trim(cells(table, name))
             headers = headers[text.among(values.take(headers), [name])]
             totals = totals[~text.matches(values.take(totals), r"\pL")]
-        return others | {"header_rows": headers, "total_rows": totals}
+        strays = np.setdiff1d(self._stray_rows(table, named[-1]), others["empty_rows"])
+        return others | {"header_rows": headers, "total_rows": np.union1d(totals, strays)}
+
+    def _stray_rows(self, table: pa.Table, last_named: str) -> np.ndarray:
+        """Find the rows that are empty but for cells well to the right of the last heading."""
+        beside = self.header.index(last_named) + 2
+        near = [name for name in self.header if not is_unnamed(name) or int(name.split()[1]) <= beside]
+        return _empty_rows(table.select(near)) if len(near) < len(self.header) else np.arange(0)
+
+
+def gathered(blocks: Iterable[Rows], size: int) -> Iterator[Rows]:
+    """Join small blocks, so that what follows costs by the record and not by the block."""
+    waiting: list[Rows] = []
+    rows = 0
+    filled = 0
+    for block in blocks:
+        if waiting and len(block.numbers) >= FEW_ROWS:
+            yield _joined(waiting)
+            waiting = []
+        rows = len(block.numbers) + (rows if waiting else 0)
+        filled = block.table.nbytes + (filled if waiting else 0)
+        waiting.append(block)
+        if len(block.numbers) >= FEW_ROWS or rows >= ENOUGH_ROWS or 4 * filled >= size:
+            yield _joined(waiting)
+            waiting = []
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(blocks: list[Rows]) -> Rows:
+    if len(blocks) == 1:
+        return blocks[0]
+    plain = pa.schema((name, pa.string()) for name in blocks[0].table.column_names)
+    table = pa.concat_tables(block.table.cast(plain) for block in blocks).combine_chunks()
+    skipped = sum((block.skipped for block in blocks), Counter[str]())
+    return Rows(table, np.concatenate([block.numbers for block in blocks]), skipped)
+
+
+def numbered(tables: Iterable[pa.Table], first: int = 1) -> Iterator[Rows]:
+    """Number the rows of tables that follow each other without gaps."""
+    for table in tables:
+        yield Rows(table, np.arange(first, first + len(table)))
+        first += len(table)
 
 
 def cells(table: pa.Table, column: str | int) -> pa.Array:
@@ -109,59 +165,3 @@ def _empty_rows(table: pa.Table) -> np.ndarray:
         if not len(empty := empty[text.lengths(text.trim(values)) == 0]):
             break
     return empty
-
-
-def column_names(header: list[str], file: File) -> list[str]:
-    """Keep the headings as they are written, and tell apart those that are blank or repeated by their position."""
-    check_width(len(header), file)
-    header = [name.strip().strip("\ufeff") for name in header]
-    counts = Counter(header)
-    return [
-        f"column {at}" if not name else name if counts[name] == 1 else f"{name} (column {at})"
-        for at, name in enumerate(header, 1)
-    ]
-
-
-def is_unnamed(column: str) -> bool:
-    return column.startswith("column ") and column[7:].isdigit()
-
-
-def check_width(columns: int, file: File) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(f"{file} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Save it with fewer.")
-
-
-def as_text(table: pa.Table) -> pa.Table:
-    """Write typed columns as text. A nested column becomes several, named like `name.first`."""
-    while any(pa.types.is_struct(column.type) for column in table.columns):
-        table = table.flatten()
-    return pa.table([_column_as_text(column) for column in table.columns], names=table.column_names)
-
-
-def _column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        return column if kind.value_type == pa.string() else _column_as_text(column.cast(kind.value_type))
-    if pa.types.is_floating(kind):  # pandas turns whole numbers with gaps into these, and Arrow would write 1e+11
-        column = column.cast(pa.float64()) if kind == pa.float16() else column
-        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))
-        digits = pc.if_else(whole, column, None).cast(pa.int64(), safe=False).cast(pa.string())
-        return pc.coalesce(digits, pc.if_else(pc.is_nan(column), None, column).cast(pa.string()))
-    if pa.types.is_timestamp(kind):
-        return pc.replace_substring_regex(column.cast(pa.string()), r" 00:00:00(\.0+)?$", "")
-    try:
-        return column.cast(pa.string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, UUIDs, and bytes that are no text
-        return pa.chunked_array([[cell_as_text(value) for value in column.to_pylist()]], pa.string())
-
-
-def cell_as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else None if value != value else repr(value)
-    if isinstance(value, list | tuple):
-        return " ".join(cell_as_text(item) or "" for item in value)
-    if isinstance(value, bytes):
-        return value.hex()
-    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(" 00:00:00")

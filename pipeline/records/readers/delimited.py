@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -17,29 +16,40 @@ from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.study import Source
 from linkcount.pipeline.core.work import Mapper
 from linkcount.pipeline.records.cleaning import text
-from linkcount.pipeline.records.readers.base import NOTE, NOTE_ROWS, Span, column_names
-from linkcount.pipeline.records.readers.files import File
+from linkcount.pipeline.records.readers.base import NOTE, NOTE_ROWS, Span
+from linkcount.pipeline.records.readers.columns import column_names
 from linkcount.pipeline.records.readers.header import TOP_ROWS, header_row, headings
-from linkcount.pipeline.records.readers.kernels import scan_rows
-from linkcount.pipeline.records.readers.lines import MAX_ROW_BYTES, Lines, Scan
+from linkcount.pipeline.records.readers.lines import MAX_ROW_BYTES, Lines
+from linkcount.pipeline.records.readers.text_file import TextFile, Top
+
+SEPARATORS = ",;\t|^"
+QUOTE = ord('"')
+
+
+def find_separator(lines: list[str]) -> str | None:
+    sample = "".join(line[:2_000].rstrip("\r\n") + "\n" for line in lines[:40])
+    present = [mark for mark in SEPARATORS if mark in sample]
+    if len(present) == 1 and all(present[0] in line for line in lines[:40]):
+        return present[0]  # CleverCSV takes longer to say so than a small file takes to read
+    import clevercsv
+
+    sample = re.sub("['~\0]", "", sample)  # CleverCSV would try these as quotation marks, or refuse them
+    dialect = clevercsv.Detector().detect(sample, delimiters=list(SEPARATORS))
+    return (dialect and dialect.delimiter) or None
 
 
 class Delimited(Lines):
-    typed = False
     printed = True
 
-    def __init__(self, file: File, source: Source, expected: list[str]) -> None:
-        import clevercsv
-
-        super().__init__(file, source)
-        top, whole = self._top()
-        lines = io.StringIO(top, newline="").readlines()
-        sample = "".join(line[:2_000].rstrip("\r\n") + "\n" for line in lines[:40])
-        sample = re.sub("['~\0]", "", sample)  # CleverCSV would try these as quotation marks, or refuse them
-        dialect = clevercsv.Detector().detect(sample, delimiters=list(source.separator or ",;\t|^"))
-        self.separator = source.separator or (dialect and dialect.delimiter) or ","
+    def __init__(self, text_file: TextFile, top: Top, source: Source, expected: list[str]) -> None:
+        super().__init__(text_file, top)
+        file = self.file
+        whole = top.whole
+        lines = io.StringIO(top.content, newline="").readlines()
+        self.separator = source.separator or find_separator(lines) or ","
         csv.field_size_limit(MAX_ROW_BYTES)
         self.escape = "\\" if _needs_escapes(lines[: None if whole else -1], self.separator) else None
+        self.marks = (ord(self.separator), QUOTE, ord(self.escape) if self.escape else -1)
 
         parser = csv.reader(lines, delimiter=self.separator, escapechar=self.escape, skipinitialspace=True)
         parsed = [(row, parser.line_num) for row in islice(parser, max(TOP_ROWS, source.header_row or 0))]
@@ -59,18 +69,8 @@ class Delimited(Lines):
     def spans(self, size: int, map_tasks: Mapper) -> list[Span]:
         return [Span()] if self.padded else super().spans(size, map_tasks)
 
-    def _scan(self, data: bytes, quoted: bool = False) -> Scan:
-        if quoted and b'"' not in data:
-            return 0, 0, 0, True, -1
-        return scan_rows(
-            np.frombuffer(data, np.uint8), ord(self.separator), ord(self.escape) if self.escape else -1, quoted
-        )
-
-    def _tables(self, span: Span, wanted: list[str], size: int) -> Iterator[tuple[pa.Table, int]]:
-        for block, first, count in self._blocks(span, size, self.header_row):
-            yield self._parse(block, first, count), first
-
-    def _parse(self, block: bytes, first: int, count: int) -> pa.Table:
+    def _parse(self, block: bytes, numbers: np.ndarray) -> pa.Table:
+        count = len(numbers)
         blank: list[int] = []
         notes: list[int] = []
         uneven: list[pyarrow.csv.InvalidRow] = []
@@ -102,7 +102,7 @@ class Delimited(Lines):
             if not uneven:
                 raise
             raise InputError(
-                f"{self.file}, row {first + uneven[0].number - 1:,} has {uneven[0].actual_columns} cells where the "
+                f"{self.file}, row {numbers[uneven[0].number - 1]:,} has {uneven[0].actual_columns} cells where the "
                 f"header has {len(self.header)}. Put quotation marks around a value that holds {self.separator!r}, "
                 "remove notes below the table, or set `separator` or `header_row` for this list in the study."
             ) from None

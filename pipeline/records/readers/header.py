@@ -9,19 +9,22 @@ from itertools import zip_longest
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.records.cleaning.headings import heading_key, meaning
-from linkcount.pipeline.records.readers.base import check_width
-from linkcount.pipeline.records.readers.files import File
+from linkcount.pipeline.records.readers.columns import check_width
+from linkcount.pipeline.records.readers.header_evidence import FIGURES, is_header
+from linkcount.pipeline.records.readers.list_file import File
 
 TOP_ROWS = 100
 _UNIT = re.compile(r"(?i)[(\[]\D+[)\]]|-+|%|cm|kg|years|(dd|mm|yy|yyyy|aaaa|jj|tt|[-/. ]){4,}")
-_FIGURES = re.compile(r"[\W_]*\d[\d\W_]*")
 
 
 def header_row(rows: list[list[str]], file: File, given: int | None, expected: list[str]) -> int:
     """Return the number of the header's last row, counted from 1, or 0 if the table starts with a record."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
-        raise InputError(f"{file} is empty. A list needs a row of column names and a row for each record.")
+        raise InputError(
+            f"{file} is empty, or starts with {TOP_ROWS} empty rows. A list needs a row of column names and a row "
+            "for each record."
+        )
     if given is not None:
         if given > len(rows) or (given and not filled[given - 1]):
             raise InputError(f"{file}: row {given} is empty, so it cannot be the header. Correct `header_row`.")
@@ -35,11 +38,10 @@ def header_row(rows: list[list[str]], file: File, given: int | None, expected: l
     # Titles and notes fill few cells. A row of group names may fill many, but names fewer columns that we know.
     usual = sorted(count for count in filled if count)[-2:][0] if len(rows) > 10 else max(filled)
     wide = [at for at, count in enumerate(filled) if 2 * count > usual][:5]
-    best = max(wide, key=known)
-    if known(best) < 2:
-        best = wide[0]
-        if not known(best) and _is_record(rows[best], rows[best + 1 :]):
-            return 0
+    likely = [*sorted((at for at in wide if known(at) >= 2), key=known, reverse=True), wide[0]]
+    best = next((at for at in likely if is_header(rows[at], rows[at + 1 :], wanted)), None)
+    if best is None:
+        return 0
     best += best + 1 < len(rows) and _divides(rows[best + 1], rows[best], known(best + 1))
     best += best + 1 < len(rows) and _gives_units(rows[best + 1])
     return best + 1
@@ -52,7 +54,7 @@ def headings(rows: list[list[str]], number: int, expected: list[str]) -> list[st
     number -= number > 1 and _gives_units(rows[number - 1])
     lower = [cell.strip() for cell in rows[number - 1]]
     upper = [cell.strip() for cell in rows[number - 2][: len(lower)]] if number > 1 else []
-    is_note = not any(upper[1:]) or any(cell.endswith(":") or _FIGURES.fullmatch(cell) for cell in upper)
+    is_note = not any(upper[1:]) or any(cell.endswith(":") or FIGURES.fullmatch(cell) for cell in upper)
     if is_note and not (upper and upper[0] and not lower[0] and meaning(upper[0]).exact):
         return lower
     wanted = {heading_key(name) for name in expected}
@@ -80,19 +82,7 @@ def _divides(lower: list[str], upper: list[str], known: int) -> bool:
     cells = [pair for pair in cells if any(pair)]
     spanned = {at for at in range(1, len(cells)) if cells[at][0] in ("", cells[at - 1][0])}
     spanned |= {at - 1 for at in spanned}
-    if not spanned or not all(cells[at][1] and not _FIGURES.fullmatch(cells[at][1]) for at in spanned):
+    if not spanned or not all(cells[at][1] and not FIGURES.fullmatch(cells[at][1]) for at in spanned):
         return False
     others = [below for at, (_, below) in enumerate(cells) if at not in spanned]
     return known >= 2 or (len(others) > 1 and not any(others))
-
-
-def _is_record(row: list[str], below: list[list[str]]) -> bool:
-    names = [cell.strip() for cell in row if cell.strip()]
-    if names in ([str(at) for at in range(start, start + len(names))] for start in (0, 1)):
-        return False
-    others = [other for other in below if other != row]
-    return any(
-        _FIGURES.fullmatch(cell) or any(other[at : at + 1] == [cell] for other in others)
-        for at, cell in enumerate(row)
-        if cell.strip()
-    )

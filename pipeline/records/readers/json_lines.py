@@ -1,43 +1,62 @@
 """JSON Lines, and a JSON array of objects."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.study import Source
-from linkcount.pipeline.records.readers.base import Span, as_text, cell_as_text, check_width
-from linkcount.pipeline.records.readers.files import File
-from linkcount.pipeline.records.readers.lines import TOP_BYTES, Lines
+from linkcount.pipeline.records.readers.base import Rows, Span, numbered
+from linkcount.pipeline.records.readers.column_text import as_text
+from linkcount.pipeline.records.readers.columns import column_names
+from linkcount.pipeline.records.readers.lines import Lines
+from linkcount.pipeline.records.readers.text_file import TextFile, Top
+from linkcount.pipeline.records.readers.value_text import cell_as_text
 
+KEY_BYTES = 2**22  # at the top of the file, from which the columns are taken
 MAX_ARRAY_BYTES = 2**27  # an array has to be read whole
 Record = dict[str, Any]
 
 
 class JsonLines(Lines):
-    def __init__(self, file: File, source: Source) -> None:
-        super().__init__(file, source)
-        top, whole = self._top(4 * TOP_BYTES)
-        self.array = top.lstrip().startswith("[")
-        self.divisible &= not self.array
-        records = self._array() if self.array else self._parse(top.split("\n")[: None if whole else -1], 1)
-        self.header = list({key: None for record in records for key in record})
-        if not self.header:
-            raise InputError(f"{file} is empty. It needs one JSON object on each line.")
-        check_width(len(self.header), file)
+    typed = True
 
-    def _tables(self, span: Span, wanted: list[str], size: int) -> Iterator[tuple[pa.Table, int]]:
+    def __init__(self, text: TextFile, top: Top) -> None:
+        super().__init__(text, top)
+        self.array = top.content.lstrip().startswith("[")
+        self.divisible &= not self.array
         if self.array:
-            yield self._table(self._array()), 1
+            records = self._array()
+        else:
+            top = top if top.whole else text.top(KEY_BYTES)
+            lines = top.content.encode().splitlines()[: None if top.whole else -1]
+            self._refuse_one_object([line for line in lines if line.strip()])
+            records = self._objects(lines, range(1, len(lines) + 1))
+        self.keys = list({key: None for record in records for key in record})
+        if not self.keys:
+            raise InputError(f"{self.file} is empty. It needs one JSON object on each line.")
+        self.header = column_names(self.keys, self.file)
+
+    def _refuse_one_object(self, lines: list[bytes]) -> None:
+        """The keys of a table that was saved as one object may be people's names or ids."""
+        record = self._load(lines[0], 1) if len(lines) == 1 else None
+        if not isinstance(record, dict) or not record:
             return
-        for block, first, count in self._blocks(span, size // 2):
-            table = self._parse_uniform(block)
-            if table is None or len(table) != count:
-                table = self._table(self._parse(block.decode().split("\n")[:-1], first))
-            yield table, first
+        nested = all(isinstance(value, dict | list) for value in record.values())
+        if nested or any(isinstance(value, list) and value and isinstance(value[0], dict) for value in record.values()):
+            raise InputError(f"{self.file} is one JSON object. Save it as an array of records, or one on each line.")
+
+    def _blocks(self, span: Span, wanted: list[str], size: int) -> Iterator[Rows]:
+        return numbered([self._table(self._array())]) if self.array else super()._blocks(span, wanted, size // 2)
+
+    def _parse(self, block: bytes, numbers: np.ndarray) -> pa.Table:
+        table = self._parse_uniform(block)
+        if table is None or len(table) != len(numbers):
+            return self._table(self._objects(block.splitlines(), numbers.tolist()))
+        return table
 
     def _parse_uniform(self, block: bytes) -> pa.Table | None:
         """Arrow is ten times as fast, but needs each key to keep one type, and would round long numbers."""
@@ -53,26 +72,30 @@ class JsonLines(Lines):
         floats = [column for column in table.columns if pa.types.is_floating(column.type)]
         if any((abs(column.to_numpy()) >= 2**53).any() for column in floats):
             return None
-        table = as_text(table)
+        table = as_text(table, self.file)
         absent = pa.nulls(len(table), pa.string())
-        return pa.table({key: table[key] if key in table.column_names else absent for key in self.header})
+        return pa.table([table[key] if key in table.column_names else absent for key in self.keys], self.header)
 
     def _table(self, records: list[Record]) -> pa.Table:
-        columns = {key: [cell_as_text(record.get(key)) for record in records] for key in self.header}
-        return pa.table(columns, pa.schema((key, pa.string()) for key in self.header))
+        try:
+            columns = [pa.array([cell_as_text(one.get(key)) for one in records], pa.string()) for key in self.keys]
+        except UnicodeError:
+            raise InputError(f"{self.file} holds a \\u escape that is half of a character. Save it again.") from None
+        return pa.table(columns, self.header)
 
-    def _parse(self, lines: list[str], first: int) -> list[Record]:
-        return [self._flat(self._load(line, row), row) if line.strip() else {} for row, line in enumerate(lines, first)]
+    def _objects(self, lines: list[bytes], numbers: Iterable[int]) -> list[Record]:
+        rows = zip(numbers, lines, strict=True)
+        return [self._flat(self._load(line, row), row) for row, line in rows if line.strip()]
 
     def _array(self) -> list[Record]:
-        content, whole = self._top(MAX_ARRAY_BYTES)
+        content, whole = self.text.top(MAX_ARRAY_BYTES)
         if not whole:
             raise InputError(
                 f"{self.file} is one JSON array of over {MAX_ARRAY_BYTES >> 20} MB. Save it as JSON Lines."
             )
         return [self._flat(item, row) for row, item in enumerate(self._load(content, 1), 1)]
 
-    def _load(self, content: str, row: int) -> Any:
+    def _load(self, content: str | bytes, row: int) -> Any:
         try:
             return json.loads(content, strict=False)
         except (ValueError, RecursionError) as error:
