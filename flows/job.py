@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from linkcount.options import Options
@@ -11,7 +11,10 @@ from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study, load_study
 from linkcount.pipeline.decisions.ledger import with_decisions
-from linkcount.pipeline.folders.run_folder import STAGES_FOLDER, claimed, read_summary
+from linkcount.pipeline.folders.claim import claimed, written_by_runs
+from linkcount.pipeline.folders.run_folder import FRAMES_FOLDER, FURTHER_OUTPUTS, OUTPUTS, STAGES_FOLDER, read_summary
+from linkcount.pipeline.folders.sweep import open_sweeper
+from linkcount.pipeline.records.frames import frame_folder, is_path
 from linkcount.pipeline.records.readers.files import find_files
 from linkcount.pipeline.runner.cluster import open_cluster
 from linkcount.pipeline.runner.publish import replace_outputs
@@ -32,12 +35,16 @@ def open_job(source: Any, out: Folder, options: Options) -> Iterator[Job]:
         read_summary(previous)
     with (
         claimed(out, Folder.at(options.scratch) if options.scratch else None) as (scratch, lock),
+        open_sweeper(remote_tasks=bool(options.scheduler)) as sweeper,
         open_cluster(options.workers, options.memory, options.scheduler, options.dashboard) as cluster,
     ):
         replace_outputs(out)
         if previous == out:
             read_summary(out)
-        study = study or _infer_study(source, out / "inputs")
+        keeps_study = study is not None and _is_edited_copy(study, out)
+        replaced = [name for name in (*OUTPUTS, *FURTHER_OUTPUTS) if not (keeps_study and name == "study.toml")]
+        written_by_runs(out).refuse_others(replaced)
+        study = study or _infer_study(source, out)
         options_of(study)  # a mistyped model must not wait for the linkage
         study = with_decisions(study, out, previous)
         inputs = [entry.path for entry in study.lists.values()] + ([f"{previous.url}/summary.json"] if previous else [])
@@ -45,7 +52,17 @@ def open_job(source: Any, out: Folder, options: Options) -> Iterator[Job]:
             check_reach(cluster, [out / STAGES_FOLDER, scratch], inputs)
         if cluster.dashboard:
             say(f"Dask dashboard: {cluster.dashboard}")
-        yield Job(study, out, scratch, cluster, lock, options.seed, previous, donors=[previous] if previous else [])
+        donors = [previous] if previous else []
+        yield Job(study, out, scratch, cluster, lock, sweeper, options.seed, previous, donors, keeps_study)
+
+
+def _is_edited_copy(study: Study, out: Folder) -> bool:
+    """Whether the study is the copy that an earlier run left in the folder, and may hold the user's own words."""
+    written = written_by_runs(out)
+    if "study.toml" in written.checksums and not written.is_unchanged("study.toml"):
+        with suppress(InputError):
+            return load_study((out / "study.toml").url) == study
+    return False
 
 
 def given_study(source: Any) -> Study | None:
@@ -72,12 +89,15 @@ def _paths(source: Any) -> list[str]:
     return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
 
 
-def _infer_study(source: Any, inputs: Folder) -> Study:
+def _infer_study(source: Any, out: Folder) -> Study:
     from linkcount.pipeline.records.inference import infer_study
 
     if not isinstance(source, Mapping | list | tuple):
         source = _paths(source) or {"records": source}
-    study = infer_study(source, inputs)
+    frames = [name for name in source if not is_path(source[name])] if isinstance(source, Mapping) else []
+    places = [f"{FRAMES_FOLDER}/{frame_folder(name)}" for name in frames]
+    with written_by_runs(out).replacing(places) if places else nullcontext():
+        study = infer_study(source, out / FRAMES_FOLDER)
     for note in study.notes:
         say(note)
     return study

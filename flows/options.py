@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 from linkcount.pipeline.core.errors import InputError
 
@@ -23,5 +24,12 @@ class Options:
         from linkcount.pipeline.runner.memory import parse_limit
 
         parse_limit(self.workers, self.memory)
+        if self.dashboard and not (self.scheduler or has_dashboard()):
+            raise InputError("--dashboard needs the package bokeh. Install it with `pip install bokeh`.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"--seed must be from 0 to {2**32 - 1}.")
+
+
+def has_dashboard() -> bool:
+    """Dask draws its dashboard with Bokeh, which is an optional dependency."""
+    return find_spec("bokeh") is not None

@@ -28,6 +28,8 @@ def tune_memory() -> None:
     # glibc hands each large array back to the system, whose clearing of fresh pages then takes a tenth of a run.
     trim_threshold = -1
     mmap_threshold = -3
+    if sys.platform != "linux":
+        return
     with suppress(AttributeError, OSError):  # other C libraries have no such settings
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(mmap_threshold, 32 * 2**20)

@@ -1,15 +1,16 @@
 """A small example with known truth, as a Python function."""
 
 import os
-from pathlib import Path
+import tempfile
 from typing import Any
 
 from linkcount.api.run import run
-from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.errors import InputError, only_safe_errors
 
 MARK = "made-by-demo"
 
 
+@only_safe_errors()
 def demo(
     out: str | os.PathLike[str],
     *,
@@ -20,18 +21,28 @@ def demo(
     prefect: bool = True,
 ) -> dict[str, Any]:
     """Make lists in `out`/example, run them into `out`, and return what `evaluate` finds, with the run's `summary`."""
+    from linkcount.pipeline.core.storage import Folder
+    from linkcount.pipeline.core.system import make_private
+    from linkcount.pipeline.folders.named import folder_named, require_writable
+    from linkcount.pipeline.folders.written import Written
     from linkcount.pipeline.results.evaluate.scores import evaluate
     from linkcount.pipeline.simulation.lists import write_lists
 
-    folder = Path(out).expanduser()
+    folder = folder_named("--out", out)
     example = folder / "example"
-    if "://" in os.fspath(out) or folder.is_file():
+    if not folder.local:
         raise InputError("--out must be a local folder.")
-    if folder.exists() and any(folder.iterdir()) and not (example / MARK).exists():
-        raise InputError(f"{folder} holds files that the demo might replace. Choose a new or empty folder for --out.")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    example.mkdir(exist_ok=True)
-    (example / MARK).touch()
-    study = write_lists(example, kind, records=records, noise=noise, seed=seed, file_format="csv")
-    summary = run(study, folder, seed=seed, prefect=prefect)
-    return evaluate(folder, example / "truth.csv") | {"summary": summary}
+    require_writable("--out", folder)
+    if not folder.names():
+        make_private(folder.url)
+    elif not example.exists(MARK):
+        raise InputError(f"{folder.url} holds files that the demo might replace. Name a new or empty folder as --out.")
+    example.write_text(MARK, "")
+    with tempfile.TemporaryDirectory() as temporary:
+        write_lists(temporary, kind, records=records, noise=noise, seed=seed, file_format="csv")
+        lists = Folder.at(temporary)
+        written = Written.read(example) or Written(example, dict.fromkeys(lists.names()))
+        with written.replacing(lists.names()):
+            example.copy_all_from(lists, lists.names(), link=False)
+    summary = run((example / "study.toml").url, folder.url, seed=seed, prefect=prefect)
+    return evaluate(folder.url, (example / "truth.csv").url) | {"summary": summary}

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import os
+import re
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -26,12 +27,14 @@ from linkcount.orchestration.scheduled import mark_stale_runs, scheduled_run
 from linkcount.pipeline.core.errors import BusyError, InputError
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.named import folder_named
 from linkcount.pipeline.folders.series import Series
 from linkcount.pipeline.stages.estimate import options_of
 from linkcount.server.connect import check_server, configured_url, connected
 from linkcount.server.launch import launched
 from linkcount.startup import ONE_THREAD_EACH
 
+NOT_IN_A_NAME = r"[/%&<>]"  # Prefect refuses these in the name of a deployment
 RUN_ENVIRONMENT = ONE_THREAD_EACH | {"PYTHONSAFEPATH": "1"}  # the working folder must not hide a library
 
 
@@ -118,7 +121,10 @@ def _deployment(
         if error.errors()[0]["loc"][0] == "timezone":
             raise InputError(f"--timezone {timezone} is unknown. Give a name such as America/Bogota.") from None
         raise InputError(f"--cron '{cron}' is not a schedule. Give five fields, such as '0 2 * * *'.") from None
-    folder = Folder.at(out)
+    if name and re.search(NOT_IN_A_NAME, name):
+        raise InputError("--name cannot hold any of / % & < >.")
+    folder = folder_named("--out", out)
+    usual_name = f"{re.sub(NOT_IN_A_NAME, '-', folder.name)}-{hashlib.sha256(folder.url.encode()).hexdigest()[:6]}"
     parameters = {
         "files": [Folder.at(path).url for path in ([study] if isinstance(study, str | os.PathLike) else study)],
         "out": folder.url,
@@ -131,7 +137,7 @@ def _deployment(
     }
     return RunnerDeployment.from_flow(
         scheduled_run,
-        name=name or f"{folder.name}-{hashlib.sha256(folder.url.encode()).hexdigest()[:6]}",
+        name=name or usual_name,
         schedules=[schedule],
         paused=False,
         parameters=parameters,

@@ -14,10 +14,12 @@ from linkcount.cli.init import init
 from linkcount.cli.limits import limits
 from linkcount.cli.review import review
 from linkcount.cli.run import run
+from linkcount.cli.screen import guard_output
 from linkcount.cli.serve import deploy, serve, ui
 from linkcount.cli.simulate import simulate
 from linkcount.cli.winkler import winkler
 from linkcount.pipeline.core.errors import InputError, LinkcountError, only_safe_errors
+from linkcount.pipeline.core.progress import say
 from linkcount.startup import tune_process
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -47,9 +49,10 @@ app.add_typer(simulate, name="simulate")
 
 def main() -> None:
     tune_process()
+    guard_output()
     try:
         with only_safe_errors():
-            app()
+            app(windows_expand_args=False)  # a glob in quotes is one list, as elsewhere
     except LinkcountError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,7 +1,33 @@
 """Text on a terminal, where nothing in a value may act as an escape code or as markup."""
 
+import io
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+from linkcount.pipeline.core.progress import harmless, say
+
+
+@dataclass
+class _Guarded:
+    """Standard output, with the control codes in whatever is printed spelt out."""
+
+    stream: TextIO
+
+    def write(self, text: str) -> int:
+        return self.stream.write(harmless(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+def guard_output() -> None:
+    """Let any text be printed in any locale. What goes to a file or a pipe is UTF-8, as TOML and JSON must be."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+    sys.stdout = _Guarded(sys.stdout)
 
 
 def printable(value: str) -> str:
@@ -10,7 +36,7 @@ def printable(value: str) -> str:
 
 def print_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        say(f"warning: {warning}")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[tuple[Sequence[str], str]], numbers: int = 0) -> None:
@@ -26,4 +52,5 @@ def print_table(headings: Sequence[str], rows: Iterable[tuple[Sequence[str], str
         table.add_column(Text(printable(heading)), justify="right" if is_number else "left", overflow="fold")
     for cells, style in rows:
         table.add_row(*(Text(printable(cell)) for cell in cells), style=style)
-    Console().print(table)
+    styled = sys.stdout.stream if isinstance(sys.stdout, _Guarded) else sys.stdout
+    Console(file=styled).print(table)

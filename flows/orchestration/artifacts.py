@@ -30,7 +30,7 @@ def artifacts_of(stage: str, job: Job) -> Iterable[Artifact]:
 
 def cluster_artifact(job: Job) -> Artifact:
     address = job.cluster.dashboard
-    link = f"[{address}]({address})" if address else "none; `--dashboard` starts one"
+    link = f"[{address}]({address})" if address else "none; `--dashboard` starts one, if bokeh is installed"
     size = f"{job.cluster.workers} threads, with {job.cluster.task_bytes // 10**6:,} MB for each task."
     return _page("dask-cluster", "The Dask cluster", size, f"Dashboard: {link}")
 
@@ -134,7 +134,9 @@ def _page(key: str, description: str, *paragraphs: str) -> Artifact:
 
 
 def _image(figure: Figure | None) -> str:
-    return f"**{figure.title}**\n\n![{figure.name}]({figure.data_url})\n\n{figure.caption}" if figure else ""
+    if not figure:
+        return ""
+    return f"**{_text(figure.title)}**\n\n![{figure.name}]({figure.data_url})\n\n{_text(figure.caption)}"
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

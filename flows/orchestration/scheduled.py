@@ -11,7 +11,7 @@ from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled, Completed, Crashed, Failed
 
 from linkcount.job import open_job
-from linkcount.options import Options
+from linkcount.options import Options, has_dashboard
 from linkcount.orchestration.stage_tasks import run_stages
 from linkcount.outcome import describe
 from linkcount.pipeline.core.errors import BusyError, LinkcountError, PassingFault, only_safe_errors
@@ -35,7 +35,7 @@ def scheduled_run(
 ) -> Any:
     """Run a study into a new folder under `out`, keeping the entity ids of the latest good run there."""
     tune_memory()  # Prefect starts a process for each run
-    options = Options(workers, memory, scheduler, scratch, seed=seed, dashboard=True)
+    options = Options(workers, memory, scheduler, scratch, seed=seed, dashboard=has_dashboard())
     # The flow returns its failures, since Prefect pickles a raised one to disk.
     for delay in (*SECONDS_BEFORE_RETRIES, None):
         try:

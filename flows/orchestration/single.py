@@ -23,11 +23,6 @@ from linkcount.server.launch import Server
 SECONDS_TO_RECORD = 10
 
 
-class _FlowOfText(Flow[..., Any]):
-    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return parameters  # Prefect would import FastAPI to encode them
-
-
 def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
     """Run the job as a flow. `server` is the one that was started in case Prefect's settings name none."""
     if server and configured_url():
@@ -45,7 +40,7 @@ def run_flow(job: Job, server: Server | None) -> dict[str, Any]:
             outcome["error"] = error
             return Failed(message=str(error))  # a flow that raises has its exception pickled to disk
 
-    flow = _FlowOfText(
+    flow = Flow(
         link_and_count,
         name="linkcount",
         flow_run_name=lambda: job.out.name,

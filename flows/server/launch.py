@@ -2,23 +2,22 @@
 
 import os
 import secrets
-import socket
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from linkcount.pipeline.core.errors import InputError, LinkcountError
+from linkcount.pipeline.core.system import make_private_folder, open_private, start_apart
 
 UI_PORT = 4200
 SECONDS_TO_STOP = 15
 
 # One run needs only its history recorded, and that in batches. The last ones are written when the server stops.
 FOR_ONE_RUN = {
-    "PREFECT__SERVER_EPHEMERAL": "1",
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
@@ -35,7 +34,7 @@ def home() -> Path:
     """Where the history of runs is kept."""
     path = Path(os.environ.get("PREFECT_HOME") or "~/.linkcount").expanduser().absolute()
     try:
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(str(path))
     except OSError as error:
         raise InputError(
             f"Cannot create {path} for Prefect's history ({error.strerror}). "
@@ -47,7 +46,7 @@ def home() -> Path:
 def login_file() -> Path:
     """The UI's `user:password`, made on first use."""
     path = home() / "login"
-    with suppress(FileExistsError), open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+    with suppress(FileExistsError), open(path, "x", opener=open_private) as file:
         file.write(f"{_new_login()}\n")
     return path
 
@@ -58,21 +57,28 @@ def _new_login() -> str:
 
 @dataclass
 class Server:
-    url: str
     login: str
+    ports: list[int]
     process: "subprocess.Popen[str]"
+
+    @cached_property
+    def url(self) -> str:
+        assert self.process.stdout
+        if url := self.process.stdout.readline().strip():
+            return url
+        if 0 in self.ports:
+            raise _did_not_start()
+        raise InputError(f"Port {self.ports[0]} is not free. Choose another with --port.")
 
     def wait_until_ready(self) -> None:
         assert self.process.stdout
-        if not self.process.stdout.readline():
-            raise LinkcountError(
-                f"Prefect's server did not start; see {home() / 'server.log'}. A run can go on with --no-prefect."
-            )
+        if not (self.url and self.process.stdout.readline()):
+            raise _did_not_start()
 
     def dismiss(self) -> None:
         """Let the server stop, without waiting for it."""
         assert self.process.stdin
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self.process.stdin.close()
 
     def wait_until_stopped(self) -> None:
@@ -86,8 +92,13 @@ class Server:
     def watch(self, flow_run: str) -> None:
         """Name the flow run to mark as crashed if this process dies; an empty name withdraws it."""
         assert self.process.stdin
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             print(flow_run, file=self.process.stdin, flush=True)
+
+
+def _did_not_start() -> LinkcountError:
+    log = home() / "server.log"
+    return LinkcountError(f"Prefect's server did not start; see {log}. A run can go on with --no-prefect.")
 
 
 @contextmanager
@@ -100,38 +111,17 @@ def launched(*, ui: bool = False, port: int | None = None) -> Iterator[Server]:
         login = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or login_file().read_text().strip()
         # The UI is unpacked at the first start, and the installed package may be read-only.
         settings = {"PREFECT_SERVER_UI_API_URL": "/api", "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home() / "ui")}
-    listener = _listen([port] if port is not None else [UI_PORT, 0] if ui else [0])
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    private = {
-        "PREFECT_HOME": str(home()),
-        "PREFECT_API_URL": f"{url}/api",
-        "PREFECT_API_AUTH_STRING": login,
-        "PREFECT_SERVER_API_AUTH_STRING": login,
-        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": url,
-    }
-    with listener, open(home() / "server.log", "a") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "linkcount.server.main", str(listener.fileno())],
-            env=os.environ | settings | private | {"NO_PROXY": "127.0.0.1"},
-            pass_fds=[listener.fileno()],
-            stdin=subprocess.PIPE,  # the server stops when this closes, as it does when we are killed
-            stdout=subprocess.PIPE,
-            stderr=log,
-            text=True,
-            start_new_session=True,  # Ctrl-C must leave it up to record the interruption
-            umask=0o077,
-        )
-    server = Server(url, login, process)
+    ports = [port] if port is not None else [UI_PORT, 0] if ui else [0]
+    private = {"PREFECT_HOME": str(home()), "PREFECT_API_AUTH_STRING": login, "PREFECT_SERVER_API_AUTH_STRING": login}
+    environment = os.environ | settings | private | {"NO_PROXY": "127.0.0.1"}
+    arguments = ["ui" if ui else "api", *map(str, ports)]
+    with open(home() / "server.log", "a", opener=open_private) as log:
+        # Ctrl-C leaves it up, to record the interruption.
+        process = start_apart("linkcount.server.main", *arguments, env=environment, stdout=subprocess.PIPE, stderr=log)
+    server = Server(login, ports, process)
     with process:
         try:
             yield server
         finally:
             server.dismiss()
             server.wait_until_stopped()
-
-
-def _listen(ports: list[int]) -> socket.socket:
-    for port in ports:
-        with suppress(OSError, OverflowError):
-            return socket.create_server(("127.0.0.1", port))
-    raise InputError(f"Port {ports[0]} is not free. Choose another with --port.")

@@ -1,32 +1,27 @@
-"""The server's process: Prefect's own application on an inherited socket, for as long as standard input is open."""
+"""The server's process: Prefect's own application on loopback, for as long as standard input is open.
+
+Its arguments are `ui` or `api`, and the ports to try. It prints its address, and later a line when it is ready.
+"""
 
 import asyncio
-import fcntl
 import gc
 import os
 import socket
-import sqlite3
 import sys
 import threading
-import zlib
-from contextlib import closing, suppress
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO
 
 SECONDS_FOR_REQUESTS = 2
-ROUTES_OF_A_RUN = {
-    *("create_flow", "read_flow", "create_flow_run", "read_flow_run", "update_flow_run", "set_flow_run_state"),
-    *("read_server_default_result_storage", "stream_events_in", "create_logs", "create_artifact", "update_artifact"),
-}
 
 loaded = threading.Event()
 stop = threading.Event()
 
 
-def _follow_parent() -> None:
+def _follow_parent(lines: TextIO) -> None:
     """Each line from the parent names the flow run that is under way, if any."""
     flow_run = ""
-    for line in sys.stdin:
+    for line in lines:
         flow_run = line.strip()
     if not loaded.is_set():
         os._exit(0)
@@ -41,53 +36,53 @@ def _follow_parent() -> None:
         stop.set()
 
 
+def _take_input() -> TextIO:
+    """Move standard input to another descriptor. On Windows, a thread that waits on it blocks the loading of DLLs."""
+    lines = os.fdopen(os.dup(0))
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return lines
+
+
+def _listen(ports: list[str]) -> socket.socket:
+    for port in ports:
+        with suppress(OSError, OverflowError):
+            return socket.create_server(("127.0.0.1", int(port)))
+    sys.exit("No port is free.")
+
+
 async def _migrate() -> None:
-    """Bring the database up to date. Finding it so costs Alembic a second, so SQLite's own header remembers it."""
-    import prefect
+    import locket
     from prefect.server.database import provide_database_interface
 
-    database = provide_database_interface()
-    scheme, _, path = database.database_config.connection_url.partition(":///")
-    if not scheme.startswith("sqlite"):
-        return await database.create_db()
-    stamp = zlib.crc32(prefect.__version__.encode()) >> 1
-    with open(Path(os.environ["PREFECT_HOME"], "migration.lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # two first runs may start at once
-        with closing(sqlite3.connect(path)) as connection:
-            if connection.execute("PRAGMA user_version").fetchone()[0] != stamp:
-                await database.create_db()
-                connection.execute(f"PRAGMA user_version = {stamp}")
+    with locket.lock_file(os.path.join(os.environ["PREFECT_HOME"], "migration.lock")):  # two runs may start at once
+        await provide_database_interface().create_db()
 
 
-def _queue_writers() -> None:
-    """SQLite refuses a reader that turns writer while another writes, and the request then fails with a 503."""
+def _mend_prefect() -> None:
+    """Two changes to private parts of Prefect, which no setting offers."""
+    from prefect.server.api import collections
     from prefect.server.database.configurations import SQLITE_BEGIN_MODE, AioSqliteConfiguration
 
+    # SQLite refuses a reader that turns writer while another writes, and the request then fails with a 503.
     def begin(self: Any, conn: Any) -> None:
         if SQLITE_BEGIN_MODE.get():
             conn.exec_driver_sql("BEGIN IMMEDIATE")  # waits its turn
 
     AioSqliteConfiguration.begin_sqlite_stmt = begin  # type: ignore[method-assign]
-
-
-def _application() -> Any:
-    from fastapi import APIRouter
-    from prefect.server.api import collections, server
-
     # Some UI pages fetch these from GitHub; Prefect ships copies.
     collections.KNOWN_VIEWS.update(dict.fromkeys(collections.KNOWN_VIEWS, ""))
-    # FastAPI builds each router that a request passes on its way, so a run's own routes go ahead of the rest.
-    routes = [route for router in server.API_ROUTERS for route in router.routes]
-    first = APIRouter(routes=[route for route in routes if getattr(route, "name", None) in ROUTES_OF_A_RUN])
-    server.API_ROUTERS = (first, *server.API_ROUTERS)  # type: ignore[assignment]
-    return server.create_app()
 
 
-async def _serve(listener: socket.socket) -> None:
+async def _serve(listener: socket.socket, ui: bool) -> None:
     import uvicorn
+    from prefect.server.api.server import create_app
 
-    _queue_writers()
-    app = _application()
+    from linkcount.pipeline.core.version import is_tested
+
+    if is_tested("prefect"):
+        _mend_prefect()
+    app = create_app(ephemeral=not ui)
     loaded.set()  # from here on the database is open, so stop in good order
     await _migrate()
     server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="warning", ws_per_message_deflate=False))
@@ -97,7 +92,7 @@ async def _serve(listener: socket.socket) -> None:
         gc.freeze()
         gc.set_threshold(50_000)
         gc.enable()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             print("ready", flush=True)
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe any more
         await asyncio.to_thread(stop.wait)
@@ -107,8 +102,20 @@ async def _serve(listener: socket.socket) -> None:
     os._exit(0)  # everything is written, and unloading Prefect takes a noticeable time
 
 
-if __name__ == "__main__":
+def main(kind: str, *ports: str) -> None:
     gc.disable()  # imports make many objects and no garbage
-    os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
-    threading.Thread(target=_follow_parent, daemon=True).start()
-    asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1]))))
+    os.umask(0o077)
+    listener = _listen(list(ports))
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    print(url, flush=True)
+    os.environ.update(
+        PREFECT_API_URL=f"{url}/api",
+        PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=url,
+        PREFECT_SERVER_DATABASE_MIGRATE_ON_START="false",
+    )
+    threading.Thread(target=_follow_parent, args=[_take_input()], daemon=True).start()
+    asyncio.run(_serve(listener, ui=kind == "ui"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

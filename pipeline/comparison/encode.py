@@ -119,18 +119,20 @@ class Column:
 
     def key(self, part: str) -> np.ndarray:
         """A hash of that part of each record's value ("" for all of it), and 0 where it is missing."""
+        return (hash_texts(self.parts(part)) if part else self.hashes)[self.index]
+
+    def parts(self, part: str) -> pa.Array:
+        """That part of each distinct value ("" for all of it)."""
         if not part:
-            return self.hashes[self.index]
+            return self.values
         if part in _DATE_PARTS:
-            pieces = pc.utf8_ltrim(pc.utf8_slice_codeunits(self.values, *_DATE_PARTS[part]), "0")
-        elif part == "initial":
-            pieces = pc.utf8_slice_codeunits(self.values, 0, 1)
-        elif part == "phonetic":
+            return pc.utf8_ltrim(pc.utf8_slice_codeunits(self.values, *_DATE_PARTS[part]), "0")
+        if part == "initial":
+            return pc.utf8_slice_codeunits(self.values, 0, 1)
+        if part == "phonetic":
             sounds = sounds_of(self.values)
-            pieces = pc.if_else(pc.equal(sounds, ""), self.values, sounds)
-        else:
-            pieces = pc.replace_substring_regex(self.values, " .*" if part == "first_word" else ".* ", "")
-        return hash_texts(pieces)[self.index]
+            return pc.if_else(pc.equal(sounds, ""), self.values, sounds)
+        return pc.replace_substring_regex(self.values, " .*" if part == "first_word" else ".* ", "")
 
 
 def without_placeholders(columns: list[Column], placeholders: list[Placeholders]) -> list[Column]:

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -7,12 +8,18 @@ from contextlib import contextmanager
 from functools import cache
 
 SECONDS_BETWEEN_LINES = 10
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # all but tab and newline
 
 Listener = Callable[[str, int, int], None]  # a step's label, its finished tasks, and all its tasks
 
 
+def harmless(text: str) -> str:
+    """Spell out the control codes, which a terminal would obey. Names of files, sheets and strata may hold them."""
+    return _CONTROL_CODES.sub(lambda code: f"\\u{ord(code[0]):04x}", text)
+
+
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(harmless(message), file=sys.stderr, flush=True)
 
 
 @cache
@@ -29,7 +36,7 @@ def display(label: str, total: int) -> Iterator[Callable[[int], None]]:
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bars:
-            bar = bars.add_task(escape(label), total=total)
+            bar = bars.add_task(escape(harmless(label)), total=total)
             yield lambda done: bars.update(bar, completed=done)
         return
 

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from linkcount.pipeline.core.storage import REQUESTS_AT_ONCE, Folder, batch_reader
+from linkcount.pipeline.core.storage import Folder, batch_reader
+from linkcount.pipeline.core.stores import REQUESTS_AT_ONCE
 from linkcount.pipeline.core.work import Work
 
 _CACHE_SIZED = 2**25

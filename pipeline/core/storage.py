@@ -6,18 +6,23 @@ import os
 import shutil
 import threading
 import uuid
+import zipfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from datetime import datetime
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import fsspec
 import numpy as np
 import pyarrow as pa
 
-REQUESTS_AT_ONCE = 10  # to an object store, where a small request is mostly waiting
+from linkcount.pipeline.core import system
+from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.stores import REQUESTS_AT_ONCE, file_system, remove_tree
+
 _PARSER = threading.Lock()  # NumPy parses its headers with `ast`, which two threads cannot use at once in Python 3.11
 
 
@@ -33,10 +38,10 @@ class Folder:
         if isinstance(place, Folder):
             return place
         text = os.fspath(place).removeprefix("file://")
-        return cls(text.rstrip("/") if "://" in text else os.path.abspath(os.path.expanduser(text)))
+        return cls(text.rstrip("/") if "://" in text else system.full_path(text))
 
     def __truediv__(self, name: str) -> "Folder":
-        return Folder(f"{self.url}/{name}")
+        return Folder(f"{self.url.rstrip('/')}/{name}")
 
     @property
     def name(self) -> str:
@@ -47,10 +52,7 @@ class Folder:
         return "://" not in self.url
 
     def locate(self, name: str = "") -> tuple[fsspec.AbstractFileSystem, str]:
-        url = f"{self.url}/{name}" if name else self.url
-        if self.local:
-            return fsspec.filesystem("file"), url
-        return fsspec.url_to_fs(url, use_listings_cache=False)  # other processes write here too
+        return file_system((self / name).url if name else self.url)
 
     def exists(self, name: str = "") -> bool:
         files, path = self.locate(name)
@@ -60,7 +62,7 @@ class Folder:
         files, path = self.locate()
         try:
             entries = [entry.rstrip("/") for entry in files.ls(path, detail=False)]
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
         return sorted({entry.rsplit("/", 1)[-1] for entry in entries if entry != path})
 
@@ -71,35 +73,36 @@ class Folder:
         inside = [name for name in sorted(found) if name != path and not name.endswith("/")]
         return {name[len(path) + 1 :]: found[name]["size"] for name in inside}
 
+    def files_of(self, name: str) -> list[str]:
+        """The name itself if it is a file, and else the files at any depth under it."""
+        files, path = self.locate(name)
+        if files.isfile(path):
+            return [name]
+        return [f"{name}/{file}".lstrip("/") for file in (self / name if name else self).sizes()]
+
+    def modified(self, name: str) -> datetime:
+        files, path = self.locate(name)
+        return files.modified(path)
+
     def make(self) -> None:
-        if self.local and not os.path.isdir(self.url):
-            Folder(os.path.dirname(self.url)).make()
-            with suppress(FileExistsError):
-                os.mkdir(self.url, 0o700)
+        if self.local:
+            system.make_private_folder(self.url)
 
     def remove(self, name: str = "") -> None:
-        """Remove this folder, or one file or folder in it."""
-        files, path = self.locate(name)
-        if not files.exists(path):
-            return
-        inside = files.find(path) if self.url.startswith("s3://") and files.isdir(path) else None
-        with suppress(FileNotFoundError):
-            files.rm(path, recursive=True)
-        if inside is not None:
-            # Stores built on a file system keep empty folders, which then block a file of the same name.
-            parents = {str(parent) for file in inside for parent in PurePosixPath(file).parents}
-            for folder in sorted({path, *(parent for parent in parents if parent.startswith(path))}, reverse=True):
-                bucket, _, key = folder.partition("/")
-                files.call_s3("delete_object", Bucket=bucket, Key=f"{key}/")
+        """Remove this folder, or one file or folder in it. A link goes, and what it points to stays."""
+        url = (self / name).url if name else self.url
+        if not self.local:
+            return remove_tree(url)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if os.path.isdir(url) and not os.path.islink(url):
+                shutil.rmtree(url)
+            else:
+                os.remove(url)
 
     def flush(self) -> None:
         """Wait until every file here would survive a power cut. An object store has already made sure of that."""
         for name in [*self.sizes(), ""] if self.local else ():
-            descriptor = os.open(f"{self.url}/{name}", os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            system.sync((self / name).url)
 
     def open(self, name: str) -> BinaryIO:
         files, path = self.locate(name)
@@ -124,9 +127,9 @@ class Folder:
                     raise
             return
         Folder(os.path.dirname(path)).make()
-        draft = f"{path}.{uuid.uuid4().hex}.tmp"
+        draft = f"{path}.{uuid.uuid4().hex[:12]}.tmp"
         try:
-            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            with open(draft, "wb", opener=system.open_private) as file:
                 yield file
             os.replace(draft, path)
         finally:
@@ -149,8 +152,26 @@ class Folder:
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
             list(pool.map(lambda name: self.copy_from(source, name, link=link), names))
 
+    def move_from(self, source: "Folder", name: str) -> None:
+        """Move a file or a folder within one disk or store."""
+        if self.local:
+            Folder(os.path.dirname((self / name).url)).make()
+            os.rename((source / name).url, (self / name).url)
+        else:
+            self.copy_all_from(source, source.files_of(name))
+            source.remove(name)
+
+    @contextmanager
+    def _parsing(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, EOFError, zipfile.BadZipFile):
+            raise InputError(
+                f"{self.url}/{name} is damaged. Restore it, or delete it and run the study again."
+            ) from None
+
     def read_json(self, name: str) -> Any:
-        with self.open(name) as file:
+        with self.open(name) as file, self._parsing(name):
             return json.load(file)
 
     def write_json(self, name: str, content: Any) -> None:
@@ -162,6 +183,8 @@ class Folder:
 
     def read_table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         with self.open_arrow(name) as file:
+            with self._parsing(name):
+                pa.ipc.open_file(file)
             table = batch_reader(file, columns).read_all()
         return table if columns is None else table.select(columns)
 
@@ -172,7 +195,7 @@ class Folder:
     def read_arrays(self, name: str) -> dict[str, np.ndarray]:
         with self.open(name) as file:
             content = io.BytesIO(file.read())
-        with _PARSER, np.load(content, allow_pickle=False) as arrays:
+        with _PARSER, self._parsing(name), np.load(content, allow_pickle=False) as arrays:
             return dict(arrays)
 
     def write_arrays(self, name: str, arrays: dict[str, np.ndarray]) -> None:

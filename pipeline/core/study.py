@@ -6,11 +6,12 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self, get_args
 
-import fsspec
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.errors import InputError, made_safe
 from linkcount.pipeline.core.settings import Blocking, Linkage, Population, Section
+from linkcount.pipeline.core.stores import file_system
+from linkcount.pipeline.core.system import full_path
 
 Kind = Literal[
     "given_name", "family_name", "name", "date", "number", "category", "identifier", "code", "text", "location"
@@ -180,17 +181,19 @@ def absolute(path: str | os.PathLike[str], base: str = "") -> str:
     path = os.path.expanduser(path)
     if "://" in path:
         return path
-    joined = os.path.join(base, path)
-    return joined if "://" in joined else os.path.abspath(joined)
+    if "://" in base and not os.path.isabs(path):
+        return f"{base}/{path}"
+    return full_path(os.path.join(base, path))
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:
     url = absolute(path)
     try:
-        with fsspec.open(url, "rb", expand=False) as file:
+        store, inner = file_system(url)
+        with store.open(inner, "rb") as file:
             content = tomllib.loads(file.read().decode("utf-8-sig"))
     except OSError as error:
-        raise InputError(f"cannot read the study {url}: {error.strerror or type(error).__name__}") from None
+        raise InputError(f"cannot read the study {url}: {error.strerror or made_safe(error)}") from None
     except UnicodeDecodeError:
         raise InputError(f"the study {url} is not UTF-8 text, as TOML requires; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:

@@ -1,6 +1,5 @@
 """One writer for a folder, on a disk or an object store. The death of the holder frees the lock."""
 
-import fcntl
 import json
 import os
 import socket
@@ -11,10 +10,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import locket
 import psutil
 
 from linkcount.pipeline.core.errors import BusyError, LinkcountError
 from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.system import open_private
 
 SECONDS_TO_WAIT = 1  # lets a killed run's last threads end
 SECONDS_BETWEEN_RENEWALS = 5
@@ -36,20 +37,18 @@ def locked(folder: Folder, name: str, busy: str) -> Iterator[Lock]:
 @contextmanager
 def _file_lock(folder: Folder, name: str, busy: str) -> Iterator[Lock]:
     folder.make()
-    descriptor = os.open(f"{folder.url}/{name}", os.O_RDWR | os.O_CREAT, 0o600)
-    deadline = time.monotonic() + SECONDS_TO_WAIT
+    path = (folder / name).url
+    with suppress(FileExistsError):
+        open(path, "xb", opener=open_private).close()
+    lock = locket.lock_file(path, timeout=SECONDS_TO_WAIT)
     try:
-        while True:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise BusyError(busy) from None
-                time.sleep(0.05)
+        lock.acquire()
+    except locket.LockError:
+        raise BusyError(busy) from None
+    try:
         yield Lock()
     finally:
-        os.close(descriptor)
+        lock.release()
 
 
 @dataclass

@@ -1,22 +1,21 @@
-"""The layout of a run's folder: how a run claims it, and how finished stages are found in it."""
+"""The layout of a run's folder, and how its summary and finished stages are found."""
 
-import hashlib
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import re
 from typing import Any
 
 from pydantic import BaseModel
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.folders.lock import Lock, locked
-from linkcount.pipeline.folders.named import folder_named
+from linkcount.pipeline.folders.written import LITTER
 
 STAGES_FOLDER = "stages"
+FRAMES_FOLDER = "inputs"
 LOCK = ".lock"
 POINTER = "latest.json"  # in the folder above a schedule's runs
 RECEIPT = "finished.json"
+RUN_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d{6}Z")  # of a scheduled run
+ATTEMPT = re.compile(r"[a-z_]+-[0-9a-f]{12}")  # the folder of one attempt at a stage
 OUTPUTS = ("entities.parquet", "links.parquet", "table.csv", "summary.json", "study.toml", "report.html")
 FURTHER_OUTPUTS = ("changes.parquet", "costliest_keys.csv")
 
@@ -36,16 +35,21 @@ class Receipt(BaseModel):
         folder.write_json(RECEIPT, self.model_dump())
 
 
+def intact_receipt(folder: Folder) -> Receipt | None:
+    """The receipt of a stage that is finished and undamaged."""
+    try:
+        receipt = Receipt.read(folder)
+    except (FileNotFoundError, ValueError):
+        return None
+    return receipt if receipt.sizes.items() <= folder.sizes().items() else None
+
+
 def find_stage(run: Folder, name: str, fingerprint: str) -> Folder | None:
     """Return the folder of a finished and undamaged stage with this fingerprint."""
-    for attempt in (run / STAGES_FOLDER).names():
-        if attempt.startswith(f"{name}-"):
-            folder = run / STAGES_FOLDER / attempt
-            try:
-                receipt = Receipt.read(folder)
-            except (FileNotFoundError, ValueError):
-                continue
-            if receipt.fingerprint == fingerprint and receipt.sizes.items() <= folder.sizes().items():
+    for folder in attempts(run):
+        if folder.name.startswith(f"{name}-"):
+            receipt = intact_receipt(folder)
+            if receipt and receipt.fingerprint == fingerprint:
                 return folder
     return None
 
@@ -54,14 +58,23 @@ def read_summary(run: Folder) -> dict[str, Any]:
     """Return a finished run's summary."""
     try:
         summary = run.read_json("summary.json")
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
         summary = None
-    if not isinstance(summary, dict) or "stages" not in summary:
-        if run.exists(POINTER):
-            latest = f"{run.url}/{run.read_json(POINTER)['run']}"
-            raise InputError(f"{run.url} holds a schedule's runs. Name one of them, such as the latest, {latest}.")
+    if not isinstance(summary, dict) or not isinstance(summary.get("stages"), dict):
+        if latest := latest_run(run):
+            raise InputError(f"{run.url} holds a schedule's runs. Name one of them, such as the latest, {latest.url}.")
         raise InputError(f"{run.url} is not a finished run. Name the folder that holds a run's summary.json.")
     return summary
+
+
+def latest_run(series: Folder) -> Folder | None:
+    """The run that a schedule's pointer names, if the folder holds such a pointer."""
+    try:
+        pointer = series.read_json(POINTER)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    name = pointer.get("run") if isinstance(pointer, dict) else None
+    return series / name if isinstance(name, str) and RUN_NAME.fullmatch(name) else None
 
 
 def stage_folders(run: Folder) -> dict[str, Folder]:
@@ -72,37 +85,21 @@ def stage_folders(run: Folder) -> dict[str, Folder]:
     return folders
 
 
-@contextmanager
-def claimed(out: Folder, scratch: Folder | None) -> Iterator[tuple[Folder, Lock]]:
-    """Lock a run's folder and clear what a crash left in it. Yields the folder for temporary files, and the lock."""
-    _refuse_foreign(out)
-    stages = out / STAGES_FOLDER
-    if out.local and os.path.isdir(out.url) and not out.names():
-        os.chmod(out.url, 0o700)
-    temporary = (
-        scratch / f"linkcount-{hashlib.sha256(out.url.encode()).hexdigest()[:12]}" if scratch else stages / "tmp"
-    )
-    with locked(stages, LOCK, f"Another run is writing to {out.url}. Wait for it, or choose another --out.") as lock:
-        temporary.remove()
-        for name in stages.names():
-            if "-" in name and not (stages / name).exists(RECEIPT):
-                stages.remove(name)
-        try:
-            yield temporary, lock
-        finally:
-            temporary.remove()
+def attempts(run: Folder) -> list[Folder]:
+    """The folders of all attempts at a stage, finished or not."""
+    stages = run / STAGES_FOLDER
+    return [stages / name for name in stages.names() if ATTEMPT.fullmatch(name)]
 
 
-def _refuse_foreign(out: Folder) -> None:
-    """A run replaces its outputs and prunes its stages, so those names must not be the user's own files."""
-    stages = (folder_named("--out", out) / STAGES_FOLDER).names()
-    if LOCK in stages:
-        return
-    with suppress(InputError):
-        read_summary(out)  # a run whose stages were removed, or were copied without the hidden lock
-        return
-    taken = [name for name in out.names() if name in (*OUTPUTS, *FURTHER_OUTPUTS) or (name == STAGES_FOLDER and stages)]
-    if taken:
-        raise InputError(
-            f"{out.url} holds a {taken[0]} that no run wrote, and a run would replace it. Choose another --out."
-        )
+def remove_attempt(folder: Folder) -> None:
+    """Remove a stage's folder, but for any file that was put there after the stage had finished."""
+    try:
+        ours = Receipt.read(folder).sizes
+    except (FileNotFoundError, ValueError):
+        return folder.remove()
+    present = folder.sizes()
+    if all(name in ours or name.endswith((RECEIPT, *LITTER)) for name in present):
+        return folder.remove()
+    for name in present.keys() & ours.keys():
+        folder.remove(name)
+    Receipt(fingerprint="", warnings=[], sizes={}).write(folder)  # or it would pass for the remains of a crash

@@ -22,6 +22,10 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def frame_folder(name: str) -> str:
+    return f"list-{quote(name, safe='')}"
+
+
 def save_frames(sources: Mapping[str, Any], folder: Folder | None) -> dict[str, str]:
     """Return a path for each list. Frames are written as Parquet, so that workers and later runs can read them."""
     paths = {}
@@ -31,7 +35,7 @@ def save_frames(sources: Mapping[str, Any], folder: Folder | None) -> dict[str, 
             continue
         if folder is None:
             raise InputError(f"list {name!r} is a frame, so it needs a folder to be saved in.")
-        place = folder / f"list-{quote(name, safe='')}"
+        place = folder / frame_folder(name)
         place.remove()
         for number, table in enumerate(_tables(source, name)):
             with place.create(f"{number:06}.parquet") as file:

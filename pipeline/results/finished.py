@@ -24,7 +24,7 @@ class Finished:
     def at(run: str | os.PathLike[str]) -> "Finished":
         folder = Folder.at(run)
         if folder.local:  # a schedule may move its link `latest` while a review lasts
-            folder = Folder(os.path.realpath(folder.url))
+            folder = Folder.at(os.path.realpath(folder.url))
         return Finished(folder, stage_folders(folder), load_study(f"{folder.url}/study.toml"))
 
     def rows(self, output: str, where: pc.Expression) -> pa.Table:

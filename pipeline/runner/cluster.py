@@ -1,25 +1,25 @@
 """The one module that knows Dask: it starts or joins a cluster, and maps tasks over it."""
 
 import logging
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import dask
 import distributed
 from dask.system import CPU_COUNT
-from distributed.comm.inproc import global_manager
 from distributed.system import MEMORY_LIMIT
 
-from linkcount.pipeline.core.errors import InputError, LinkcountError, PassingFault, only_safe_errors
+from linkcount.pipeline.core.errors import InputError, LinkcountError, PassingFault
 from linkcount.pipeline.core.progress import Listener, display, say
 from linkcount.pipeline.core.version import versions
 from linkcount.pipeline.core.work import Item, Result
 from linkcount.pipeline.runner import memory as budget
+from linkcount.pipeline.runner.tasks import Call, is_busy, perform
 
 SECONDS_TO_CONNECT = 10
 SECONDS_FOR_WORKERS = 600  # a batch queue or an autoscaler may be slow to give the first one
@@ -40,42 +40,23 @@ EMBEDDED_SETTINGS = {
 }
 
 
-class _Call:
-    """Hides a task's arguments from Dask, which would look into them and print them in its logs."""
-
-    def __init__(self, task: Callable[[Any], Any], item: Any) -> None:
-        self.action = partial(task, item)
-
-    def __call__(self) -> Any:
-        try:
-            with only_safe_errors():
-                return self.action()
-        except LinkcountError as failure:
-            return failure.with_traceback(None)  # returned, since a worker logs what is raised
-
-
-def _perform(call: _Call) -> Any:
-    return call()
-
-
 @dataclass
 class Cluster:
     client: distributed.Client
     workers: int  # tasks that run at once
     task_bytes: int
     dashboard: str | None
-    remote: bool = False  # its tasks can outlive this process
     listener: Listener | None = None
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item], label: str) -> list[Result]:
         """Run one Dask task for each item, and return the results in order. The first failure stops the rest."""
         if self.client.status != "running":
             raise _lost(label)
-        calls = [_Call(task, item) for item in items]
         step = uuid.uuid4().hex
+        calls = [Call(step, task, item) for item in items]
         keys = [(f"{label}-{step}", index) for index in range(len(calls))]
         # Dask would pickle a pure task several times over, to name it.
-        futures = self.client.map(_perform, calls, key=keys, pure=False) if calls else []
+        futures = self.client.map(perform, calls, key=keys, pure=False) if calls else []
         results: dict[Any, Result] = {}
         try:
             with display(label, len(calls)) as show:
@@ -103,7 +84,7 @@ class Cluster:
             if self.client.status == "running":
                 self.client.cancel(futures)
                 time.sleep(0.1)  # the scheduler tells its workers in batches
-                while time.monotonic() < deadline and any(self.client.run(_is_busy, step).values()):
+                while time.monotonic() < deadline and any(self.client.run(is_busy, step).values()):
                     time.sleep(0.05)
 
     def on_each_worker(self, function: Callable[..., Result], *arguments: Any) -> dict[str, Result]:
@@ -112,11 +93,7 @@ class Cluster:
 
 
 def _lost(label: str) -> PassingFault:
-    return PassingFault(f"The cluster dropped the step '{label}'. Check its scheduler, and run the command again.")
-
-
-def _is_busy(step: str, dask_worker: distributed.Worker) -> bool:
-    return any(step in str(task.key) for task in dask_worker.state.all_running_tasks)
+    return PassingFault(f"The cluster dropped the step '{label}'. Check its scheduler and workers, and run again.")
 
 
 @contextmanager
@@ -133,7 +110,7 @@ def open_cluster(
 def _embed(workers: int | None, memory: int | None, dashboard: bool) -> Iterator[Cluster]:
     """The kernels release Python's lock, so threads use every core, load the kernels once and open no Dask port."""
     workers, task_bytes = budget.plan(workers, memory, CPU_COUNT, MEMORY_LIMIT)
-    global_manager._ip = global_manager._ip or "127.0.0.1"  # Dask would ask for its route to a public address
+    _stay_on_loopback()
     private = {"protocol": "inproc://", "dashboard_address": "127.0.0.1:0", "security": _no_tls()}
     pages = {
         "distributed.scheduler.http.routes": ["distributed.http.health", *["distributed.http.statics"] * dashboard]
@@ -149,16 +126,15 @@ def _embed(workers: int | None, memory: int | None, dashboard: bool) -> Iterator
         ) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
-        _send_at_once(local, client)
         yield Cluster(client, workers, task_bytes, local.dashboard_link if dashboard else None)
 
 
-def _send_at_once(local: distributed.SpecCluster, client: distributed.Client) -> None:
-    """Dask holds its messages back to send them in batches, which would add 10 ms to each of a run's many steps."""
-    scheduler = local.scheduler
-    streams = [client.scheduler_comm, *scheduler.stream_comms.values(), *scheduler.client_comms.values()]
-    for stream in [*streams, *(worker.batched_stream for worker in local.workers.values())]:
-        stream.interval = 0
+def _stay_on_loopback() -> None:
+    """To name its channels in memory, Dask would look up its route to a public address. No packet is sent."""
+    with suppress(ImportError, AttributeError):  # a private part, which we can do without
+        from distributed.comm.inproc import global_manager
+
+        global_manager._ip = global_manager._ip or "127.0.0.1"
 
 
 @contextmanager
@@ -208,15 +184,44 @@ def _join(address: str, workers: int | None, memory: int | None) -> Iterator[Clu
         ]
         whole = memory or threads * budget.DEFAULT_BYTES_PER_WORKER
         task_bytes = min([*shares, budget.task_bytes(whole, threads, 0)])
-        yield Cluster(client, threads, task_bytes, client.dashboard_link, remote=True)
+        with _closed_if_deserted(client):
+            yield Cluster(client, threads, task_bytes, client.dashboard_link)
+
+
+@contextmanager
+def _closed_if_deserted(client: distributed.Client) -> Iterator[None]:
+    """Dask waits for ever on a cluster that has lost all its workers, as when a batch queue ends their jobs."""
+    done = threading.Event()
+
+    def watch() -> None:
+        last_seen = time.monotonic()
+        with suppress(Exception):  # a lost scheduler ends the wait by itself
+            while time.monotonic() - last_seen < SECONDS_FOR_WORKERS:
+                if done.wait(SECONDS_FOR_WORKERS / 20):
+                    return
+                if client.nthreads():
+                    last_seen = time.monotonic()
+            say(f"The cluster has had no workers for {SECONDS_FOR_WORKERS} s.")
+            client.close()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def _check_versions(client: distributed.Client) -> None:
     ours = versions()
-    for worker, theirs in client.run(versions, on_error="return").items():
+    try:
+        found = {"The scheduler": client.run_on_scheduler(versions)}
+    except (ImportError, AttributeError):  # it unpickles each step's tasks, and so needs their code
+        found = {"The scheduler": None}
+    found |= {f"The worker at {at}": theirs for at, theirs in client.run(versions, on_error="return").items()}
+    for member, theirs in found.items():
         if not isinstance(theirs, dict):
-            raise InputError(f"The worker at {worker} cannot import linkcount. Install {ours['linkcount']} there.")
+            raise InputError(f"{member} cannot import linkcount. Install {ours['linkcount']} there.")
         if differences := [
             f"{name} {theirs.get(name)} (here {ours[name]})" for name in ours if theirs.get(name) != ours[name]
         ]:
-            raise InputError(f"The worker at {worker} has {', '.join(differences)}. Install the same versions on both.")
+            raise InputError(f"{member} has {', '.join(differences)}. Install the same versions on both.")

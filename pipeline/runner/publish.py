@@ -1,18 +1,16 @@
 """Put a finished job's outputs in the run's folder, with `summary.json` last."""
 
-import os
 from typing import Any
 
-from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study
-from linkcount.pipeline.folders.run_folder import STAGES_FOLDER, Receipt, read_summary
+from linkcount.pipeline.folders.claim import READY, written_by_runs
+from linkcount.pipeline.folders.run_folder import STAGES_FOLDER, Receipt, attempts, remove_attempt
 from linkcount.pipeline.records.prepared import Prepared
 from linkcount.pipeline.records.study_file import study_toml
 from linkcount.pipeline.runner.stages import Job, merged
 
 FORMAT = 1
-READY = "ready"  # in the stages' folder: a whole set of outputs, waiting to replace the earlier one
 LEADING_KEYS = ("format", "records", "entities", "pairs_compared", "linkage", "population", "warnings")
 
 
@@ -29,8 +27,9 @@ def publish(job: Job) -> dict[str, Any]:
         else:
             ready.copy_from(stage / "publish", files[0], name, link=link)
     prepared = Prepared.read(job.folders["prepare"])
-    remarks = {"": [f"To repeat this run, add --seed {job.seed}."]} if job.seed else None
-    ready.write_text("study.toml", study_toml(_study_as_run(job), prepared, remarks))
+    if not job.keeps_study:
+        remarks = {"": [f"To repeat this run, add --seed {job.seed}."]} if job.seed else None
+        ready.write_text("study.toml", study_toml(_study_as_run(job), prepared, remarks))
     summary = (
         dict.fromkeys(LEADING_KEYS)
         | {"records": prepared.records}
@@ -48,10 +47,8 @@ def publish(job: Job) -> dict[str, Any]:
     if job.out.exists("summary.json"):
         ready.flush()  # or a power cut could take both the earlier result and this one
     replace_outputs(job.out)
-    kept = {folder.name for folder in job.folders.values()}
-    for name in (job.out / STAGES_FOLDER).names():
-        if "-" in name and name not in kept:
-            (job.out / STAGES_FOLDER).remove(name)
+    for folder in set(attempts(job.out)) - set(job.folders.values()):
+        remove_attempt(folder)
     return summary
 
 
@@ -59,27 +56,18 @@ def replace_outputs(out: Folder) -> None:
     """Move a whole waiting set of outputs into place. If a crash interrupts this, the next run completes it."""
     ready = out / STAGES_FOLDER / READY
     if ready.exists("summary.json"):
+        written = written_by_runs(out)
         files = ready.read_json("summary.json")["files"]
-        to_copy = {} if out.local else ready.sizes()
-        outdated = set(_published(out)) - set(files)
-        out.remove("summary.json")
-        for name in outdated & set(out.names()):
-            out.remove(name)
-        for name in [*(name for name in ready.names() if name in files), "summary.json"]:
-            out.remove(name)
-            if out.local:
-                os.rename(f"{ready.url}/{name}", f"{out.url}/{name}")
-            else:
-                out.copy_all_from(ready, [file for file in to_copy if file.split("/")[0] == name])
+        waiting = [name for name in ready.names() if name in files]
+        outdated = [name for name in written.checksums if "/" not in name and name not in (*files, "summary.json")]
+        with written.replacing(["summary.json", *outdated, *waiting]):
+            for name in (*waiting, "summary.json"):
+                if out.local:
+                    out.move_from(ready, name)
+                else:  # a store has no rename, and half of a move could not be resumed
+                    out.copy_all_from(ready, ready.files_of(name))
         ready.remove("summary.json")
     ready.remove()
-
-
-def _published(out: Folder) -> list[str]:
-    try:
-        return read_summary(out)["files"]
-    except InputError:
-        return []
 
 
 def _outputs(stages: dict[str, Folder]) -> dict[str, tuple[Folder, list[str]]]:

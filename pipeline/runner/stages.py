@@ -20,8 +20,8 @@ from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.version import code_version
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.folders.lock import Lock
-from linkcount.pipeline.folders.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage
-from linkcount.pipeline.folders.sweep import swept_if_killed
+from linkcount.pipeline.folders.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage, remove_attempt
+from linkcount.pipeline.folders.sweep import Sweeper
 
 if TYPE_CHECKING:
     from linkcount.pipeline.core.study import Study
@@ -52,9 +52,11 @@ class Job:
     scratch: Folder
     cluster: "Cluster"
     lock: Lock
+    sweeper: Sweeper
     seed: int = 0
     previous: Folder | None = None
     donors: list[Folder] = field(default_factory=list)  # other runs whose stages may be reused
+    keeps_study: bool = False  # the study is the folder's own study.toml, which the user has edited
     folders: dict[str, Folder] = field(default_factory=dict)  # of the finished stages
     summary: dict[str, Any] = field(default_factory=lambda: {"warnings": []})
     reused: list[str] = field(default_factory=list)
@@ -85,7 +87,7 @@ class Job:
         folder = self.out / STAGES_FOLDER / attempt
         work = self._work(name, folder, self.scratch / attempt)
         try:
-            with swept_if_killed(work.scratch, folder, remote_tasks=self.cluster.remote):
+            with self.sweeper.watching(work.scratch, folder):
                 stage.run(work)
             if stage.inputs(self.study) != inputs:
                 raise PassingFault(f"A file changed while the stage {name} was reading it. Run the command again.")
@@ -127,7 +129,8 @@ class Job:
         if not source:
             return None
         folder = self.out / STAGES_FOLDER / source.name
-        folder.remove()
+        remove_attempt(folder)
+        folder.remove(RECEIPT)
         folder.copy_all_from(source, Receipt.read(source).sizes)
         folder.copy_from(source, RECEIPT)  # last, since it marks the stage as whole
         return folder

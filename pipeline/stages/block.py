@@ -1,6 +1,6 @@
 """The block stage: settle the rules, pack the records with their keys, and price every rule exactly."""
 
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -71,14 +71,15 @@ def run(work: Work) -> None:
 
 
 def _costliest_keys(rules: list[Rule], prices: list[Price], sample: list[Column], scheme: Scheme) -> list[list[Any]]:
-    """Each rule's largest blocks, with the values of one record of each that the sample holds."""
+    """Each rule's largest blocks, with the key of each that the sample holds: only the parts that the rule takes."""
     rows: list[list[Any]] = [["rule", "records", "pairs", "values"]]
     keys = key_maker(sample)
+    parts = cache(lambda f, part: sample[f].parts(part))
     for rule, price in zip(rules, prices, strict=True):
         sampled = keys(rule)
         for records, key in price.costliest:
             holders = np.flatnonzero(sampled == key)[:1]
-            values = [sample[f].values[sample[f].index[holder]].as_py() for holder in holders for f, _ in rule]
+            values = [parts(f, part)[sample[f].index[holder]].as_py() for holder in holders for f, part in rule]
             rows.append([" + ".join(spell(rule, scheme)), records, pairs_in(records), " + ".join(values)])
     return rows
 

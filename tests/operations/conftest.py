@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+import uuid
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from linkcount.api.run import run
+from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.simulation.lists import write_lists
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -234,3 +236,11 @@ def s3(compose_file, tmp_path_factory):
         subprocess.run([sys.executable, *compose_file["services"]["bucket"]["command"][1:]], check=True)
         fsspec.filesystem("s3").pipe_file("linkcount/ready", b"ready")
         yield address
+
+
+@pytest.fixture(params=["disk", pytest.param("s3", marks=pytest.mark.slow)])
+def folder(request, tmp_path):
+    if request.param == "disk":
+        return Folder.at(tmp_path / "a [b] c")
+    request.getfixturevalue("s3")
+    return Folder.at(f"s3://linkcount/{uuid.uuid4().hex}/")

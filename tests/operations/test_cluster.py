@@ -18,34 +18,34 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def logs(tmp_path_factory):
     return tmp_path_factory.mktemp("cluster")
 
 
 @contextmanager
-def workers(tools, scheduler, folder, count, env):
+def workers(tools, scheduler, logs, count, env):
     command = ["dask", "worker", scheduler, "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
-    with tools.started([*command, f"--nworkers={count}", "--nthreads=1"], folder / "log", env, cwd=folder):
+    with tools.started([*command, f"--nworkers={count}", "--nthreads=1"], logs / "log", env, cwd=logs):
         yield
 
 
 @pytest.fixture(scope="module")
-def scheduler(tools, folder):
+def scheduler(tools, logs):
     [port] = tools.free_ports(1)
     command = ["dask", "scheduler", "--host=127.0.0.1", f"--port={port}", "--dashboard-address=127.0.0.1:0"]
     address = f"tcp://127.0.0.1:{port}"
     with (
-        tools.started([*command, "--no-dashboard"], folder / "log"),
-        workers(tools, address, folder, 2, tools.rigged(KILL_ONCE=folder / "fuse")),
+        tools.started([*command, "--no-dashboard"], logs / "log"),
+        workers(tools, address, logs, 2, tools.rigged(KILL_ONCE=logs / "fuse")),
     ):
         tools.until(lambda: tools.answers(port))
         yield address
 
 
-def test_a_killed_worker_changes_nothing(study, undisturbed, scheduler, folder, tmp_path, tools):
-    (folder / "fuse").touch()
+def test_a_killed_worker_changes_nothing(study, undisturbed, scheduler, logs, tmp_path, tools):
+    (logs / "fuse").touch()
     summary = run(study, tmp_path, scheduler=scheduler, workers=2, prefect=False)
-    assert not (folder / "fuse").exists(), "no worker was killed"
+    assert not (logs / "fuse").exists(), "no worker was killed"
     assert tools.entities(tmp_path) == tools.entities(undisturbed)
     assert summary["pairs_compared"] == tools.summary(undisturbed)["pairs_compared"]
     assert tools.temporary_files(tmp_path) == []
@@ -73,13 +73,13 @@ def test_a_worker_with_other_code_fails_at_the_start(study, scheduler, tmp_path,
         run(study, tmp_path / "out", scheduler=scheduler, workers=3, prefect=False)
 
 
-def test_a_failing_task_shows_dask_no_value(scheduler, folder):
+def test_a_failing_task_shows_dask_no_value(scheduler, logs):
     with open_cluster(scheduler=scheduler) as cluster:
         with pytest.raises(LinkcountError, match="Unexpected ValueError") as caught:
             cluster.map(int, ["Zyxwmarker"], "parse")
         remembered = cluster.client.run_on_scheduler(lambda dask_scheduler: repr(dask_scheduler.transition_log))
     assert "parse" in remembered
-    assert "Zyxwmarker" not in f"{caught.value}{remembered}{(folder / 'log').read_text()}"
+    assert "Zyxwmarker" not in f"{caught.value}{remembered}{(logs / 'log').read_text()}"
 
 
 def test_losing_the_scheduler_is_a_passing_fault(scheduler):

@@ -17,7 +17,6 @@ from linkcount.pipeline.core.errors import InputError, LinkcountError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.runner.stages import STAGES
 from linkcount.server.launch import launched
-from linkcount.server.main import ROUTES_OF_A_RUN
 
 MARKER = "Zyxwmarker"
 ARTIFACTS = {
@@ -135,13 +134,6 @@ def test_the_server_wants_its_password_and_a_configured_one_is_used(study, undis
         socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2])))
 
 
-@pytest.mark.slow
-def test_the_routes_that_go_first_are_prefects_own():
-    from prefect.server.api.server import API_ROUTERS
-
-    assert {route.name for router in API_ROUTERS for route in router.routes} >= ROUTES_OF_A_RUN
-
-
 def test_a_mistyped_path_leaves_no_folder(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         run([tmp_path / "absent.csv"], tmp_path / "out", prefect=False)
@@ -150,5 +142,5 @@ def test_a_mistyped_path_leaves_no_folder(tmp_path):
 
 def test_a_pickle_planted_in_a_run_folder_is_not_loaded(tmp_path):
     np.savez(tmp_path / "model.npz", weights=np.array([{"code": "to run"}], object))
-    with pytest.raises(ValueError, match="allow_pickle"):
+    with pytest.raises(ValueError, match="damaged"):
         Folder.at(tmp_path).read_arrays("model.npz")

@@ -9,7 +9,8 @@ import pytest
 from linkcount.api.run import run
 from linkcount.pipeline.core.errors import BusyError, InputError, LinkcountError, PassingFault
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.folders.run_folder import OUTPUTS, claimed, stage_folders
+from linkcount.pipeline.folders.claim import claimed
+from linkcount.pipeline.folders.run_folder import OUTPUTS, stage_folders
 from linkcount.pipeline.runner.cluster import Cluster
 from linkcount.pipeline.runner.stages import STAGES
 
@@ -46,7 +47,7 @@ def test_a_run_writes_every_output_for_its_owner_alone(undisturbed, tools):
 
 def test_an_unchanged_study_reuses_everything_under_any_cluster(study, out, tools):
     earlier = tools.summary(out)
-    (out / "table.csv").write_text("edited in place")
+    (out / "table.csv").unlink()
     summary = run(study, out, workers=1, memory="1GB", prefect=False)
     assert summary["reused"] == ALL
     assert summary | {"reused": [], "seconds": earlier["seconds"]} == earlier
@@ -63,7 +64,8 @@ def test_a_new_seed_or_model_redoes_only_what_depends_on_it(study, out, tmp_path
 
 def test_a_damaged_stage_is_redone(study, out, undisturbed, tools):
     damaged = next(path for path in (out / "stages").glob("resolve-*/**/*.parquet") if path.is_file())
-    damaged.write_bytes(b"")
+    damaged.unlink()  # or its published link would be damaged too
+    damaged.touch()
     assert run(study, out, prefect=False)["reused"] == before("resolve")
     assert tools.entities(out) == tools.entities(undisturbed)
 
@@ -154,13 +156,6 @@ def test_a_refusal_keeps_only_the_file_that_it_names(study, out, monkeypatch):
 def test_two_runs_cannot_write_one_folder(study, out):
     with claimed(Folder.at(out), None), pytest.raises(BusyError, match="Another run is writing"):
         run(study, out, prefect=False)
-
-
-def test_the_users_own_files_are_never_replaced(own_study):
-    text = own_study.read_text()
-    with pytest.raises(InputError, match=r"holds a study\.toml that no run wrote"):
-        run(own_study, own_study.parent, prefect=False)
-    assert own_study.read_text() == text
 
 
 def test_a_run_whose_stages_were_removed_can_be_followed_and_run_again(study, out, undisturbed, tools):

@@ -3,7 +3,6 @@
 import os
 import stat
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -16,14 +15,6 @@ from linkcount.pipeline.core.errors import BusyError, LinkcountError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.folders import lock
 from linkcount.pipeline.folders.series import Series
-
-
-@pytest.fixture(params=["disk", pytest.param("s3", marks=pytest.mark.slow)])
-def folder(request, tmp_path):
-    if request.param == "disk":
-        return Folder.at(tmp_path / "a [b] c")
-    request.getfixturevalue("s3")
-    return Folder.at(f"s3://linkcount/{uuid.uuid4().hex}/")
 
 
 def test_files_come_back_as_written(folder):
@@ -100,7 +91,7 @@ def test_pruning_keeps_the_newest_good_runs_and_the_users_files(folder):
     series = Series(folder)
     runs = [folder / f"2026-01-0{day}T020000Z" for day in range(1, 7)]
     for run, good in zip(runs, [True, False, True, False, True, False], strict=True):
-        run.write_text("summary.json" if good else "stages/file", "{}")
+        run.write_text("summary.json" if good else "stages/.lock", '{"stages": {}}')
     folder.write_text("notes/mine.txt", "")
     assert series.latest() is None
     series.point_to(runs[4])

@@ -1,5 +1,6 @@
 """Stream each list's rows as they were given, beside their entity ids, in bounded memory."""
 
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from linkcount.pipeline.core import shuffle
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study, load_study
+from linkcount.pipeline.folders.named import is_writable
 from linkcount.pipeline.folders.run_folder import STAGES_FOLDER, stage_folders
 from linkcount.pipeline.folders.sweep import swept_if_killed
 from linkcount.pipeline.records.cleaning.text import hashes
@@ -99,13 +101,18 @@ class Records:
 
 
 @contextmanager
-def open_records(run: Folder, scratch: Folder | None = None) -> Iterator[Records]:
-    """The temporary files go in the run's own folder by default, since they hold the same personal data."""
+def open_records(run: Folder, scratch: Folder | None = None, spare: Folder | None = None) -> Iterator[Records]:
+    """The temporary files go in the run's own folder by default, since they hold the same personal data.
+
+    If that cannot be written, they go in `spare`, or else in the system's temporary folder.
+    """
     stages = stage_folders(run)
     study = load_study(f"{run.url}/study.toml")
     prepared = Prepared.read(stages["prepare"])
     if study.lists.keys() != prepared.records.keys():
         raise _edited()
+    if not scratch and not is_writable(run / STAGES_FOLDER):
+        scratch = spare or Folder.at(tempfile.gettempdir())
     temporary = (scratch or run / STAGES_FOLDER) / f"export-{uuid.uuid4().hex[:12]}"
     try:
         with swept_if_killed(temporary, remote_tasks=False):
