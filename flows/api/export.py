@@ -9,7 +9,6 @@ from linkcount.options import Place
 from linkcount.pipeline.core.errors import InputError, only_safe_errors
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.folders.named import require_writable
 from linkcount.pipeline.folders.run_folder import read_summary
 from linkcount.pipeline.results.export import writers
 from linkcount.pipeline.results.export.examples import examples
@@ -48,7 +47,6 @@ def export(
     if file_format == "xlsx":
         writers.refuse_many_rows(summary["records"], summary["entities"])
     _refuse_to_replace(target, [] if overwrite else files)
-    require_writable("--out", target)
 
     with open_records(folder, Folder.at(scratch) if scratch else None, spare=target) as records:
         ready = records.scratch / "ready"

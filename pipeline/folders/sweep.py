@@ -66,6 +66,8 @@ def _sweep(urls: list[str], seconds: int) -> None:
 
 
 if __name__ == "__main__":
-    *_, last = "[]", *sys.stdin
-    if watched := json.loads(last):
+    watched = []
+    for line in sys.stdin:
+        watched = json.loads(line)
+    if watched:
         _sweep(watched, int(sys.argv[1]))

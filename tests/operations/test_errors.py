@@ -110,7 +110,7 @@ def test_a_read_only_run_can_be_exported(undisturbed, tmp_path, monkeypatch):
     read_only(monkeypatch, undisturbed)
     written = export(undisturbed, tmp_path)
     assert sorted(written) == sorted(map(str, tmp_path.iterdir())) != []
-    with pytest.raises(InputError, match=r"Cannot write to --out.*Read-only"):
+    with pytest.raises(InputError, match="Read-only file system"):
         export(undisturbed)
 
 

@@ -24,6 +24,7 @@ ARTIFACTS = {
     "blocking-prices",
     "em-convergence",
     "field-weights",
+    "checks",
     "error-rates",
     "capture-table",
     "population-estimate",
