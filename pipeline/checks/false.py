@@ -26,7 +26,7 @@ class Joined:
 
     @property
     def rate(self) -> float:
-        return self.pairs / max(self.between.counts.linked.flat[0], 1)
+        return self.pairs / max(self.between.counts.links, 1)
 
 
 def find_joined(between: Between) -> Joined:

@@ -14,7 +14,6 @@ from linkcount.pipeline.checks.table import PairTable
 from linkcount.pipeline.comparison.outcomes import UNLIKE
 
 ANYTHING, ALIKE, EQUAL = range(3)
-Key = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,11 @@ class KeyCounts:
     def linked(self) -> np.ndarray:
         return self._by_key(self.table.linked)
 
-    def key(self, terms: dict[int, int]) -> Key:
+    @property
+    def links(self) -> float:
+        return float(self.linked.flat[0])
+
+    def key(self, terms: dict[int, int]) -> tuple[int, ...]:
         """The key that asks something of these fields, and nothing of the others."""
         return tuple(terms.get(f, ANYTHING) for f in range(len(self.table.fields)))
 

@@ -9,7 +9,7 @@ from linkcount.pipeline.comparison.scheme import Scheme
 _ENOUGH = 100  # records; a shorter list may share no one by luck
 _FEW = 0.05  # links for each record
 _SIGNIFICANT = 2.5  # standard errors
-_FAR_FEWER = 0.1  # times the links that the other lists' overlaps imply
+_FAR_FEWER = 0.25  # times the links that the other lists' overlaps imply
 
 
 def check_overlap(scheme: Scheme, betweens: list[Between]) -> Check:
@@ -18,12 +18,12 @@ def check_overlap(scheme: Scheme, betweens: list[Between]) -> Check:
         own = [between for between in betweens if source in between.lists]
         rest = [between for between in betweens if source not in between.lists]
         smaller = min(records, sum(scheme.records) - records)
-        if smaller < _ENOUGH or _links(own) > _FEW * smaller:
+        if smaller < _ENOUGH:
             continue
-        implied = _links(rest) / max(_pairs(rest), 1) * _pairs(own)
-        if not any(map(_shows_matches, own)):
+        implied = min(_links(rest) / max(_pairs(rest), 1) * _pairs(own), smaller)
+        if _links(own) < _FEW * smaller and not any(map(_shows_matches, own)):
             faults.append(f"{name!r} has no more links to the other lists than chance would give.")
-        elif _links(own) < _FAR_FEWER * implied:
+        elif implied > _ENOUGH and _links(own) < _FAR_FEWER * implied:
             faults.append(
                 f"{name!r} has {_links(own):,.0f} links to the other lists, where their own overlaps imply "
                 f"about {implied:,.0f}."
@@ -38,7 +38,7 @@ def check_overlap(scheme: Scheme, betweens: list[Between]) -> Check:
 
 
 def _links(betweens: list[Between]) -> float:
-    return sum(between.counts.linked.flat[0] for between in betweens)
+    return sum(between.counts.links for between in betweens)
 
 
 def _pairs(betweens: list[Between]) -> float:

@@ -23,17 +23,20 @@ def check_linkage(
     """`stated` are the model's own errors. Those returned are never fewer than the checks' evidence."""
     rates = stated.rates()
     betweens = between_lists(table)
-    missed = list(map(find_missed, betweens))
+    missed = find_missed(betweens)
     joined = list(map(find_joined, betweens))
-    missed_check = check_missed(missed, np.array([row["missed_match_rate"] for row in rates["by_lists"]]))
+    missed_check = check_missed(missed, stated)
     false_check = check_joined(joined, np.array([row["false_match_rate"] for row in rates["by_lists"]]))
     names_check = check_rare_names(rare_names, prepared, rates["missed_match_rate"])
 
     least_missed = np.zeros(len(rates["by_lists"]))
     least_false = np.zeros(len(rates["by_lists"]))
-    for between, unlinked, linked in zip(betweens, missed, joined, strict=True):
-        least_missed[between.counts.list_pair] = unlinked.pairs
-        least_false[between.counts.list_pair] = linked.pairs
+    for found in joined:
+        least_false[found.between.counts.list_pair] = found.pairs
+    for unlinked in missed:  # each pair of lists comes before the groups that it is in
+        pairs = table.scheme.pairs()[unlinked.list_pairs]
+        further = max(unlinked.pairs - least_missed[unlinked.list_pairs].sum(), 0)
+        least_missed[unlinked.list_pairs] += further * pairs / max(pairs.sum(), 1)
     # Rare names may be a little less often listed, so what they show counts only when it fails their check.
     for names in [] if names_check.passed else rare_names:
         of_list = np.any(np.array(table.scheme.list_pairs) == names.source, axis=0)
