@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from linkcount.pipeline.checks.check import Check
+from linkcount.pipeline.checks.dependence import check_dependence
 from linkcount.pipeline.checks.false import check_joined, find_joined
 from linkcount.pipeline.checks.fields import check_fields
 from linkcount.pipeline.checks.keys import between_lists
@@ -49,6 +50,7 @@ def check_linkage(
         _with_revision(missed_check, more_missed.sum(), "missed"),
         _with_revision(false_check, more_false.sum(), "false"),
         check_fields(table),
+        check_dependence(table),
         names_check,
         check_overlap(table.scheme, betweens),
         check_large_entities(table),

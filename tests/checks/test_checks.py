@@ -36,6 +36,12 @@ def checked(folder, change=None, **settings):
         (Sabotage("sorted", "tax", NAMES, 0.4), {}, "missed_matches", ["'tax'"]),
         (Sabotage("sorted", "health", ["birth_date"]), {"capture": 2}, "field_agreement", ["'birth_date'"]),
         (Sabotage("mismapped", "tax", ["last_name", "city"]), {}, "field_agreement", ["'tax'", "'last_name'"]),
+        (
+            Sabotage("sorted", "ngo", ["given_names"], 0.5),
+            {"kind": "conflict", "fields": ["given_names", "family_names", "sex", "death_date"], "capture": 2},
+            "column_dependence",
+            ["'ngo'", "'given_names'", "'sex'"],
+        ),
         (Sabotage("sorted", "health", FEW), {"capture": 2}, "overlap", ["'health'"]),
         (
             Sabotage("garbled", "ngo", ["name"], 0.35),
