@@ -2,20 +2,18 @@ import bz2
 import csv
 import datetime
 import gzip
-import io
 import json
 import lzma
 import random
-import zipfile
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-import xlsxwriter
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.records.originals import original_rows
+from linkcount.pipeline.records.readers import json_lines
 from linkcount.pipeline.records.text_table import read_text_table
+from tests.input.saving import as_csv, as_parquet, as_workbook, as_zip
 
 HEADER = ["rec_id", "family name", "Date of birth", "postcode"]
 ROWS = [
@@ -32,57 +30,28 @@ EXPECTED = [
 SECRET = "Zyxwvut"
 
 
-def as_csv(rows=(HEADER, *ROWS), **dialect):
-    file = io.StringIO()
-    csv.writer(file, **{"lineterminator": "\n", **dialect}).writerows(rows)
-    return file.getvalue()
-
-
-def as_parquet(table, **options):
-    file = io.BytesIO()
-    pq.write_table(table, file, **options)
-    return file.getvalue()
-
-
-def as_workbook(sheets, top=0, left=0):
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"default_date_format": "dd/mm/yy", "in_memory": True}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for at, row in enumerate(rows, top):
-                sheet.write_row(at, left, row)
-    return file.getvalue()
-
-
-def as_zip(members):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
-PLAIN = as_csv()
+TABLE = [HEADER, *ROWS]
+PLAIN = as_csv(TABLE)
 OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 TYPED = [[*row[:2], datetime.date.fromisoformat(row[2]) if row[2] else None, row[3]] for row in ROWS]
 TYPED_TABLE = pa.table(list(zip(*TYPED, [None] * 4, strict=True)), HEADER)
 FORMS = {
     "plain.csv": PLAIN,
-    "semicolons.csv": as_csv(delimiter=";"),
-    "tabs.tsv": as_csv(delimiter="\t"),
-    "pipes.txt": as_csv(delimiter="|"),
-    "quoted.csv": as_csv(quoting=csv.QUOTE_ALL),
-    "escaped.csv": as_csv(doublequote=False, escapechar="\\"),
-    "padded.csv": as_csv(quoting=csv.QUOTE_ALL).replace('","', '", "'),
-    "windows.csv": as_csv(lineterminator="\r\n").encode("cp1252") + b"\x1a",
-    "old mac.csv": as_csv(lineterminator="\r"),
-    "doubled line ends.csv": as_csv(lineterminator="\r\r\n"),
+    "semicolons.csv": as_csv(TABLE, delimiter=";"),
+    "tabs.tsv": as_csv(TABLE, delimiter="\t"),
+    "pipes.txt": as_csv(TABLE, delimiter="|"),
+    "quoted.csv": as_csv(TABLE, quoting=csv.QUOTE_ALL),
+    "escaped.csv": as_csv(TABLE, doublequote=False, escapechar="\\"),
+    "padded.csv": as_csv(TABLE, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "windows.csv": as_csv(TABLE, lineterminator="\r\n").encode("cp1252") + b"\x1a",
+    "old mac.csv": as_csv(TABLE, lineterminator="\r"),
+    "doubled line ends.csv": as_csv(TABLE, lineterminator="\r\r\n"),
     "bom.csv": PLAIN.encode("utf-8-sig"),
-    "unicode.txt": as_csv(delimiter="\t").encode("utf-16"),
+    "unicode.txt": as_csv(TABLE, delimiter="\t").encode("utf-16"),
     "no last line end.csv": PLAIN.rstrip(),
     "title.csv": "Victims, 1985,,\n,,,\n" + PLAIN,
     "comments.csv": "# Exported: today\n\n" + PLAIN,
-    "hint.csv": "sep=;\n" + as_csv(delimiter=";"),
+    "hint.csv": "sep=;\n" + as_csv(TABLE, delimiter=";"),
     "groups.csv": "Record,Person,,Place\n" + PLAIN,
     "gaps.csv": as_csv([HEADER, ROWS[0], [], ["  "], ROWS[1], [""] * 4, ROWS[2], [""] * 4, ["Total", "3", "", ""]]),
     "two rows.csv": "rec_id,Person,,postcode\n,family name,Date of birth,\n" + as_csv(ROWS),
@@ -113,6 +82,14 @@ FORMS = {
         TYPED_TABLE.set_column(2, HEADER[2], TYPED_TABLE[2].cast("timestamp[ns]")), row_group_size=2
     ),
     "no ending": as_parquet(TYPED_TABLE),
+    "a.parquet.zst": pa.compress(as_parquet(TYPED_TABLE), "zstd", asbytes=True),
+    "a.parquet.gz": gzip.compress(as_parquet(TYPED_TABLE)),
+    "a.xlsx.xz": lzma.compress(as_workbook({"a": [HEADER, *TYPED]})),
+    "packed twice.zip": as_zip({"a.csv.gz": gzip.compress(PLAIN.encode())}),
+    "parquet.zip": as_zip({"a.parquet": as_parquet(TYPED_TABLE)}),
+    "workbook without an ending": as_workbook({"a": [HEADER, *TYPED]}),
+    "stray cell.csv": as_csv([*([*row, "", "", ""] for row in TABLE), [""] * 6 + ["x"]]),
+    "brackets [1].csv": PLAIN,
     "a.xlsx": as_workbook(
         {"Read me": [["Exported today"]], "People": [["Title"], [], HEADER, *TYPED], "Empty": []}, 2, 1
     ),
@@ -299,7 +276,10 @@ BAD = {
     "text.xlsx": (SECRET + PLAIN, "not a workbook"),
     "binary.csv": (FORMS["a.xlsx"], "is not text"),
     "broken.jsonl": (FORMS["a.jsonl"] + f'{{"rec_id": "{SECRET}\n', "row 4 is not valid JSON"),
-    "stata.dta": (SECRET, "cannot read .dta files"),
+    "r.rds": (SECRET, "cannot read .rds files"),
+    "by name.json": (json.dumps({SECRET: {"born": 1990}, "Pem": {"born": 1991}}), "is one JSON object"),
+    "deflate64.zip": (as_zip({"a.csv": PLAIN}).replace(b"\x14\0\0\0\0\0", b"\x14\0\0\0\x09\0"), "Deflate64"),
+    "password.zip": (as_zip({"a.csv": PLAIN}).replace(b"\x14\0\0\0\0\0", b"\x14\0\x01\0\0\0"), "has a password"),
 }
 
 
@@ -310,6 +290,14 @@ def test_bad_files_are_refused_by_position_and_never_by_value(prepare, write, na
         prepare(study(write(name, content)))
     assert SECRET not in str(caught.value)
     assert caught.value.__context__ is None or caught.value.__suppress_context__
+
+
+def test_a_row_or_an_array_past_its_limit_is_refused(prepare, write, monkeypatch):
+    with pytest.raises(InputError, match=r"row 5: .*limit of 16 MB"):
+        prepare(study(write("a.csv.gz", gzip.compress(PLAIN.encode() + b"x" * 2**25, 1))), task_bytes=2**26)
+    monkeypatch.setattr(json_lines, "MAX_ARRAY_BYTES", 100)
+    with pytest.raises(InputError, match="one JSON array of over"):
+        prepare(study(write("a.json", FORMS["array.json"])))
 
 
 def test_a_wrong_encoding_setting_is_refused(prepare, write):

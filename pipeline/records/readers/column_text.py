@@ -13,6 +13,7 @@ from pyarrow import types
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.records.readers.value_text import decimals, each, floats, times
 
+_PADDED_TEXT = r"^[^\x00-\x08\x0e-\x1f]+\x00+$"
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
@@ -100,6 +101,8 @@ def _plain(values: pa.Array) -> pa.Array:
 def _checked(values: pa.Array) -> pa.Array:
     """Parquet's reader does not check that what a file calls text is UTF-8."""
     raw = values.cast(pa.binary())
+    if types.is_fixed_size_binary(values.type):
+        raw = pc.if_else(pc.match_substring_regex(raw, _PADDED_TEXT), pc.replace_substring(raw, b"\0", b""), raw)
     if "binary" in str(values.type) and pc.any(pc.match_substring_regex(raw, _CONTROL_BYTES.pattern)).as_py():
         return raw
     try:
@@ -111,7 +114,7 @@ def _checked(values: pa.Array) -> pa.Array:
 def _decoded(values: pa.ChunkedArray, encoding: str, as_hex: bool) -> pa.Array:
     def decode(raw: bytes) -> str:
         try:
-            decoded = raw.decode(encoding).rstrip("\0")  # a field of fixed size is padded
+            decoded = raw.decode(encoding)
             if _CONTROL_BYTES.search(decoded.encode()):
                 raise UnicodeError
         except UnicodeError:

@@ -22,6 +22,7 @@ from linkcount.pipeline.records.readers.header import TOP_ROWS, header_row, head
 from linkcount.pipeline.records.readers.lines import MAX_ROW_BYTES, Lines
 from linkcount.pipeline.records.readers.text_file import TextFile, Top
 
+MOST_LINES = 20_000  # from which the layout is judged
 SEPARATORS = ",;\t|^"
 QUOTE = ord('"')
 
@@ -44,8 +45,9 @@ class Delimited(Lines):
     def __init__(self, text_file: TextFile, top: Top, source: Source, expected: list[str]) -> None:
         super().__init__(text_file, top)
         file = self.file
-        whole = top.whole
-        lines = io.StringIO(top.content, newline="").readlines()
+        most = MOST_LINES + (source.header_row or 0)
+        lines = list(islice(io.StringIO(top.content, newline=""), most))
+        whole = top.whole and len(lines) < most
         self.separator = source.separator or find_separator(lines) or ","
         csv.field_size_limit(MAX_ROW_BYTES)
         self.escape = "\\" if _needs_escapes(lines[: None if whole else -1], self.separator) else None

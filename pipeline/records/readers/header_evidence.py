@@ -76,7 +76,8 @@ def _as_contrast(cell: str, column: list[str]) -> float:
         return 0
     with_digits = sum(map(_has_digit, column)) / len(column)
     if with_digits > 0.7 and not FIGURES.fullmatch(cell) and (not _has_digit(cell) or cell[0].isalpha()):
-        return SURE / 2 if _has_digit(cell) else SURE
+        is_label = not _has_digit(cell) or (cell.isalnum() and FIGURES.fullmatch(column[0]))
+        return SURE if is_label else SURE / 2
     counts = Counter(column)
     if len(column) >= 20 and 1 < len(counts) <= 5 and max(map(len, counts)) < 3 <= len(cell):
         return SURE  # a word above one-letter codes
