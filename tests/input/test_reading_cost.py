@@ -12,7 +12,7 @@ import xlsxwriter
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.study import Source
 from linkcount.pipeline.records.inference.sample import take_sample
-from linkcount.pipeline.records.readers import open_reader
+from linkcount.pipeline.records.readers import lines, open_reader
 from linkcount.pipeline.records.readers.base import Span
 from linkcount.pipeline.records.readers.files import find_files
 from linkcount.pipeline.records.text_table import read_text_table
@@ -45,6 +45,12 @@ def test_blank_lines_are_counted_and_take_no_memory(prepare, write, blank):
     tracemalloc.stop()
     assert rows.numbers.tolist() == [2, 3_000_003]
     assert peak < 2**21
+
+
+def test_blank_lines_past_the_limit_are_refused(prepare, write, monkeypatch):
+    monkeypatch.setattr(lines, "MAX_EMPTY_ROWS", 1_000)
+    with pytest.raises(InputError, match="over 1,000 empty rows"):
+        prepare(study(write("a.csv", "name\nIlka" + "\n" * 1_002), NAME))
 
 
 def with_stray_cells(*places):

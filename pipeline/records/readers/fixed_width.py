@@ -15,6 +15,9 @@ def column_starts(lines: list[str]) -> list[int] | None:
     lines = [line.rstrip("\r\n\x1a") for line in lines[:SAMPLE_LINES] if line.strip()]
     if len(lines) < 2 or any("\t" in line or len(line) > LONGEST_LINE for line in lines):
         return None
+    equal = len(lines) > 2 and len(set(map(len, lines))) == 1 and len(lines[0]) >= 20
+    if not equal and not any("  " in line for line in lines):
+        return None
     titles = range(TITLE_LINES + 1 if len(lines) > 2 * TITLE_LINES else 1)
     starts, padded = max((_after_gaps(lines[skip:]) for skip in titles), key=lambda found: found[1])
     marks = [mark for mark in ",;|^" if sum(mark in line for line in lines) > 0.8 * len(lines)]
@@ -22,7 +25,6 @@ def column_starts(lines: list[str]) -> list[int] | None:
         return None
     if padded:
         return starts
-    equal = len(lines) > 2 and len(set(map(len, lines))) == 1 and len(lines[0]) >= 20
     packed = equal and all(re.search(r"\d{4}[^\W\d]{2}|[^\W\d]{2}\d{4}|  ", line) for line in lines)
     return [0] if packed else None
 

@@ -5,6 +5,7 @@ what lists of people call their columns.
 """
 
 import re
+from functools import cache
 from itertools import zip_longest
 
 from linkcount.pipeline.core.errors import InputError
@@ -32,12 +33,15 @@ def header_row(rows: list[list[str]], file: File, given: int | None, expected: l
     check_width(max(filled), file)
     wanted = {heading_key(name) for name in expected}
 
+    @cache
     def known(at: int) -> int:
         return sum(heading_key(cell) in wanted or meaning(cell).exact for cell in rows[at] if len(cell) < 100)
 
     # Titles and notes fill few cells. A row of group names may fill many, but names fewer columns that we know.
     usual = sorted(count for count in filled if count)[-2:][0] if len(rows) > 10 else max(filled)
     wide = [at for at, count in enumerate(filled) if 2 * count > usual][:5]
+    if known(wide[0]) == max(filled):  # no row can do better
+        wide = wide[:1]
     likely = [*sorted((at for at in wide if known(at) >= 2), key=known, reverse=True), wide[0]]
     best = next((at for at in likely if is_header(rows[at], rows[at + 1 :], wanted)), None)
     if best is None:

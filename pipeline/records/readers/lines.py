@@ -17,6 +17,7 @@ from linkcount.pipeline.records.readers.kernels import join_rows, scan_rows
 from linkcount.pipeline.records.readers.text_file import TextFile, Top
 
 MAX_ROW_BYTES = 2**24
+MAX_EMPTY_ROWS = 10**9
 WINDOW_BYTES = 2**16  # looked at to guess whether a line starts inside quotes
 NO_ROWS = np.empty((0, 3), np.int64)
 
@@ -62,7 +63,13 @@ class Lines(Reader):
         return Scan(*scan_rows(np.frombuffer(data, np.uint8), *self.marks, quoted, kept))
 
     def _blocks(self, span: Span, wanted: list[str], size: int) -> Iterator[Rows]:
+        empty = 0
         for block, first, scan in self._whole_rows(span, size):
+            empty += scan.rows - scan.filled_rows
+            if empty > MAX_EMPTY_ROWS:
+                raise InputError(
+                    f"{self.file} has over {MAX_EMPTY_ROWS:,} empty rows, which is the limit. Remove them."
+                )
             if scan.filled_rows == scan.rows:
                 numbers = np.arange(first, first + scan.rows)
             else:  # blank rows go before they can take any memory

@@ -15,6 +15,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.stores import file_system
 from linkcount.pipeline.records.readers import streams
 from linkcount.pipeline.records.readers.endings import FORMATS, UNREADABLE, endings, printable
 
@@ -125,7 +126,7 @@ class File:
         # Runs of format 1 knew a file of over 1 GB by its time, and one without a tag by fsspec's key.
         if self.local:
             return version == os.stat(self.url).st_mtime_ns
-        store, path = streams.locate(self.url)
+        store, path = file_system(self.url)
         return version == store.ukey(path)
 
 

@@ -6,7 +6,8 @@ import stat
 from itertools import takewhile
 from typing import Any
 
-from linkcount.pipeline.records.readers.streams import locate
+from linkcount.pipeline.core.stores import file_system
+from linkcount.pipeline.core.system import full_path
 
 
 class Disk:
@@ -28,7 +29,7 @@ class Disk:
         return None
 
     def join(self, folder: str, name: str) -> str:
-        return os.path.normpath(os.path.join(folder, name))
+        return full_path(os.path.join(folder, name))
 
     def split(self, pattern: str) -> tuple[str, str]:
         """Return the deepest folder that is there as it is written, brackets and all, and the rest."""
@@ -58,21 +59,21 @@ class Store:
     """Each file's URL is made from the one that was given, since fsspec's own names lack the host."""
 
     def __init__(self, url: str) -> None:
-        self.store = locate(url)[0]
+        self.store = file_system(url)[0]
         self.facts: dict[str, dict[str, Any]] = {}  # by URL, so that a listing spares a request for each file
 
     def is_file(self, url: str) -> bool:
-        return self.store.isfile(locate(url)[1])
+        return self.store.isfile(file_system(url)[1])
 
     def is_folder(self, url: str) -> bool:
-        return self.store.isdir(locate(url)[1])
+        return self.store.isdir(file_system(url)[1])
 
     def exists(self, url: str) -> bool:
-        return self.store.exists(locate(url)[1])
+        return self.store.exists(file_system(url)[1])
 
     def size(self, url: str) -> int:
         if self.facts.get(url, {}).get("size") is None:
-            self.facts[url] = self.store.info(locate(url)[1])
+            self.facts[url] = self.store.info(file_system(url)[1])
         return int(self.facts[url]["size"] or 0)
 
     def tag(self, url: str) -> str | None:
@@ -87,13 +88,13 @@ class Store:
         return "/".join(plain), "/".join(steps[len(plain) :])
 
     def matches(self, folder: str, pattern: str) -> dict[str, int | None]:
-        root = locate(folder)[1].rstrip("/")
+        root = file_system(folder)[1].rstrip("/")
         found = self.store.glob(f"{root}/{pattern}", detail=True)
         names = {path[len(root) :].strip("/"): facts for path, facts in found.items()}
         return {name: self._size(folder, name, facts) for name, facts in names.items() if name}
 
     def contents(self, folder: str) -> dict[str, int]:
-        root = locate(folder)[1].rstrip("/")
+        root = file_system(folder)[1].rstrip("/")
         found = self.store.find(root or "/", detail=True)
         names = {path[len(root) :].lstrip("/"): facts for path, facts in found.items() if not path.endswith("/")}
         return {name: self._size(folder, name, facts) or 0 for name, facts in names.items() if name}

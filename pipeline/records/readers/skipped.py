@@ -5,17 +5,17 @@ from collections.abc import Callable
 from functools import cache
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.folders.run_folder import FURTHER_OUTPUTS, LOCK, OUTPUTS, POINTER, STAGES_FOLDER
+from linkcount.pipeline.folders.run_folder import FRAMES_FOLDER, FURTHER_OUTPUTS, LOCK, OUTPUTS, POINTER, STAGES_FOLDER
 from linkcount.pipeline.records.readers.endings import FORMATS, endings
 
 Exists = Callable[[str], bool]  # of a path within the list's folder
 
 _SYSTEM = re.compile(r"(?i)(^|/)(\.|~\$|__MACOSX/|thumbs\.db$|desktop\.ini$)|\$folder\$$|\.(crc|md5|sha\d+)$")
-_SCRATCH = re.compile(r"(^|/)linkcount-[0-9a-f]{12}/")
+_LEFT_BY_A_RUN = re.compile(r"(^|/)((linkcount|export)-[0-9a-f]{12}|replaced-\d{4}-\d\d-\d\dT\d{6}Z)/")
 _NOTES = re.compile(r"(?i)read.?me|leeme|notes?\b|licen[cs]e|metadata|manifest|schema|codebook|datapackage|sums?\b")
 _DOCUMENTS = ("", "txt", "json", "pdf", "doc", "docx", "odt", "rtf", "htm", "html", "xml")
 _PROGRAMS = ("toml", "yaml", "yml", "md", "rst", "py", "ipynb", "r", "rmd", "do", "sps", "sas", "sh", "log")
-_OF_A_RUN = {*OUTPUTS, *FURTHER_OUTPUTS, STAGES_FOLDER, POINTER, "inputs", "export", "decisions.csv"}
+_OF_A_RUN = {*OUTPUTS, *FURTHER_OUTPUTS, STAGES_FOLDER, POINTER, FRAMES_FOLDER, "export", "decisions.csv"}
 _DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp$")
 _VERSIONED = {"Delta": r"(^|/)_delta_log(/|$)", "Iceberg": r"(^|/)metadata/.*\.metadata\.json$", "Hudi": r"\.hoodie/"}
 
@@ -52,7 +52,7 @@ def refuse_versioned(names: list[str], url: str) -> None:
 
 def _is_marker(name: str, size: int) -> bool:
     """Whether a system or a program left this file, as Spark leaves _SUCCESS."""
-    if _SYSTEM.search(name) or _SCRATCH.search(name):
+    if _SYSTEM.search(name) or _LEFT_BY_A_RUN.search(name):
         return True
     return endings(name)[0] not in (*FORMATS, "zip") and (not size or is_set_aside(name))
 

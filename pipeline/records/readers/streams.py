@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-import fsspec
 import pyarrow as pa
 
-from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.stores import file_system
 from linkcount.pipeline.records.readers.endings import is_web
 
 SMALL_REQUEST = 2**16  # bytes; a read fetches no more than it asks for, or this much
@@ -31,16 +30,9 @@ def is_local(url: str) -> bool:
     return "://" not in url
 
 
-def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
-    try:
-        return fsspec.url_to_fs(url, use_listings_cache=False)
-    except (ImportError, ValueError) as error:
-        raise InputError(f"cannot open {url}: {error}") from None
-
-
 def serves_ranges(url: str) -> bool:
     """Whether a web server will send a part of a file."""
-    store, path = locate(url)
+    store, path = file_system(url)
     with store.open(path, "rb", block_size=0, headers={"Range": "bytes=0-0"}) as answer:
         return len(io.BufferedReader(_Raw(answer)).read(2)) == 1
 
@@ -52,7 +44,7 @@ def open_stored(url: str, ranges: bool, request_bytes: int) -> Iterator[IO[bytes
         with open(url, "rb") as stream:
             yield stream
         return
-    store, path = locate(url)
+    store, path = file_system(url)
     options = {"block_size": 0} if is_web(url) and not ranges else {"cache_type": "none"}
     with store.open(path, "rb", **options) as remote:
         yield io.BufferedReader(_Raw(remote, ranges), request_bytes)
