@@ -10,7 +10,7 @@ from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study, load_study
-from linkcount.pipeline.decisions.ledger import with_decisions
+from linkcount.pipeline.decisions.carry import with_decisions
 from linkcount.pipeline.folders.claim import claimed, written_by_runs
 from linkcount.pipeline.folders.run_folder import FRAMES_FOLDER, FURTHER_OUTPUTS, OUTPUTS, STAGES_FOLDER, read_summary
 from linkcount.pipeline.folders.sweep import open_sweeper

@@ -36,4 +36,9 @@ class Work:
     seed: int = 0
     warnings: list[str] = field(default_factory=list)  # a stage appends to these; they reach summary.json
     summary: dict[str, Any] = field(default_factory=dict)  # what the earlier stages reported, their warnings included
-    previous: Folder | None = None  # the finished run whose entity ids are kept; only `identify` may depend on it
+    previous: Folder | None = None  # the finished run whose entity ids, decisions and audit are carried on
+
+    @property
+    def out(self) -> Folder:
+        """The run's folder, which holds its earlier result until this one is published."""
+        return Folder(self.folder.url.rsplit("/", 2)[0])

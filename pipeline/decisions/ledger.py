@@ -1,27 +1,45 @@
-"""The file in which decisions are kept: where it is, and how it grows."""
+"""The file in which decisions are kept: where it is, and how it grows. Lines that a person wrote are never changed."""
 
+import csv
+import io
 import os
 import stat
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.progress import say
-from linkcount.pipeline.core.sheets import write_csv
+from linkcount.pipeline.core.sheets import as_text
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.core.study import Source, Study
-from linkcount.pipeline.decisions.pairs import COLUMNS, UNSURE, Decision, People, pair_cells, read_decisions
-from linkcount.pipeline.folders.lock import locked
+from linkcount.pipeline.core.study import Source
+from linkcount.pipeline.decisions.pairs import COLUMNS, DETAILS, Decision, read_decisions
+from linkcount.pipeline.folders.lock import Lock, locked
 from linkcount.pipeline.folders.run_folder import POINTER
 from linkcount.pipeline.records.plan import find_columns
 from linkcount.pipeline.records.readers import open_reader
 from linkcount.pipeline.records.readers.files import find_files
-from linkcount.pipeline.records.text_table import read_text_table
 
 NAME = "decisions.csv"
-_HEADINGS = [*COLUMNS, "note", "decided_at"]
+_HEADINGS = [*COLUMNS, *DETAILS]
+
+
+@dataclass
+class _Text:
+    """A CSV file, cut where its table ends and any footnotes start."""
+
+    table: str
+    below: str
+    columns: list[str]  # our name for each, or "" for one of the user's own
+    separator: str = ","
+    line_end: str = "\n"
+
+    def line(self, decision: Decision) -> str:
+        cells = decision.cells()
+        text = io.StringIO()
+        csv.writer(text, delimiter=self.separator).writerow(as_text(cells.get(name, "")) for name in self.columns)
+        return text.getvalue().removesuffix("\r\n") + self.line_end
 
 
 @dataclass(frozen=True)
@@ -31,8 +49,8 @@ class Ledger:
 
     @staticmethod
     def at(path: str) -> "Ledger":
-        folder, _, name = (path if "://" in path else os.path.realpath(path)).rpartition("/")
-        return Ledger(Folder(folder), name)
+        folder, name = path.rsplit("/", 1) if "://" in path else os.path.split(os.path.realpath(path))
+        return Ledger(Folder.at(folder), name)
 
     @staticmethod
     def beside(run: Folder) -> "Ledger":
@@ -47,11 +65,27 @@ class Ledger:
     def url(self) -> str:
         return f"{self.folder.url}/{self.name}"
 
+    @property
+    def details(self) -> "Ledger":
+        """The file that holds what this one has no column for."""
+        return Ledger(self.folder, f"{os.path.splitext(self.name)[0]}.details.csv")
+
     def exists(self) -> bool:
         return self.folder.exists(self.name)
 
     def read(self) -> list[Decision]:
-        return read_decisions(self.url) if self.exists() else []
+        return self.with_details(read_decisions(self.url)) if self.exists() else []
+
+    def with_details(self, decisions: list[Decision]) -> list[Decision]:
+        details = defaultdict(list)
+        for one in read_decisions(self.details.url) if self.details.exists() else []:
+            details[one.a, one.b, one.verdict].append(one)
+        whole = []
+        for one in reversed(decisions):  # rows on one pair correspond from the last, since both files grow at the end
+            more = (details[one.a, one.b, one.verdict] or [one]).pop()
+            filled = {name: getattr(one, name) or getattr(more, name) for name in ("note", "reviewer", "decided_at")}
+            whole.append(replace(one, **filled, fingerprints=max(one.fingerprints, more.fingerprints, key=any)))
+        return whole[::-1]
 
     def refuse_unwritable(self) -> None:
         if not self.name.lower().endswith(".csv") or (self.exists() and find_files(self.url)[0].url != self.url):
@@ -59,80 +93,74 @@ class Ledger:
 
     def add(self, choose: Callable[[list[Decision]], list[Decision]]) -> list[Decision]:
         """Add what `choose` returns when it is shown the file's decisions. No one else writes meanwhile."""
-        with self._rows() as rows:
-            added = choose(self.read())
+        with self._turn():
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            for decision in added:
-                cells = [*pair_cells(decision.a, decision.b), decision.verdict, decision.note, now]
-                rows.append(dict(zip(_HEADINGS, cells, strict=True)))
+            added = [replace(one, decided_at=one.decided_at or now) for one in choose(self.read())]
+            with self._editing() as text:
+                text.table += "".join(map(text.line, added))
+                lacking = set(DETAILS) - set(text.columns) - {"decided_at"}
+                self.add_details([one for one in added if any(one.cells()[name] for name in lacking)])
         return added
 
-    def take_back(self, decision: Decision) -> None:
-        """Remove the last row that `add` wrote for this decision."""
-        wanted = [*pair_cells(decision.a, decision.b), decision.verdict]
-        with self._rows() as rows:
-            for at in [at for at, row in enumerate(rows) if [row[name] for name in COLUMNS] == wanted][-1:]:
-                del rows[at]
+    def add_details(self, decisions: list[Decision]) -> None:
+        with self.details._editing(like=self) as text:
+            text.table += "".join(map(text.line, decisions))
+
+    def take_back(self, decision: Decision) -> bool:
+        """Remove the last line that `add` wrote for a decision. Returns False if no such line is left as it was."""
+        with self._turn():
+            is_removed = self._remove(decision)
+            if is_removed:
+                self.details._remove(decision)
+        return is_removed
+
+    def _remove(self, decision: Decision) -> bool:
+        with self._editing() as text:
+            above, line, rest = text.table.rpartition(text.line_end + text.line(decision))
+            if line:
+                text.table = above + text.line_end + rest
+        return bool(line)
+
+    def _turn(self) -> AbstractContextManager[Lock]:
+        self.refuse_unwritable()
+        return locked(self.folder, f".{self.name}.lock", f"Someone else is writing to {self.url}. Try again.")
 
     @contextmanager
-    def _rows(self) -> Iterator[list[dict[str, str]]]:
-        """Yield every row with all its columns, the user's own too, and replace the file in one step if they change."""
-        self.refuse_unwritable()
-        with locked(self.folder, f".{self.name}.lock", f"Someone else is writing to {self.url}. Try again."):
-            headings = _HEADINGS
-            before = []
-            mode = None
-            if self.exists():
-                given = open_reader(find_files(self.url)[0], Source(path=self.url), COLUMNS).columns
-                ours = {heading: name for name, heading in find_columns(given, _HEADINGS, self.url).items()}
-                table = read_text_table(self.url, given).rename_columns([ours.get(one, one) for one in given])
-                headings = list(dict.fromkeys([*table.column_names, *_HEADINGS]))
-                before = table.to_pylist()
-                mode = stat.S_IMODE(os.stat(self.url).st_mode) if self.folder.local else None
-            rows = list(before)
-            yield rows
-            if rows != before:
-                lines = ([_guarded(name, row.get(name, "")) for name in headings] for row in rows)
-                write_csv(self.folder, self.name, [marked_as_utf8(headings), *lines])
-                if mode is not None:  # a team's file stays the team's
-                    os.chmod(self.url, mode)
+    def _editing(self, like: "Ledger | None" = None) -> Iterator[_Text]:
+        """Yield the file's text, and replace the file in one step if its table changes."""
+        # Excel misreads accents in a CSV file that lacks a byte order mark.
+        text, encoding = (
+            self._text() if self.exists() else (_Text(f"\ufeff{','.join(_HEADINGS)}\n", "", _HEADINGS), "utf-8")
+        )
+        before = text.table
+        yield text
+        if text.table == before:
+            return
+        try:
+            content = (text.table + text.below).encode(encoding, "surrogateescape")
+        except UnicodeEncodeError:
+            raise InputError(
+                f"{self.url} is in {encoding}, which cannot hold the new rows. Save it as UTF-8."
+            ) from None
+        model = like or self
+        mode = stat.S_IMODE(os.stat(model.url).st_mode) if self.folder.local and model.exists() else None
+        with self.folder.create(self.name) as file:
+            file.write(content)
+        if mode is not None:  # a team's file stays the team's
+            os.chmod(self.url, mode)
 
-
-def marked_as_utf8(headings: list[str]) -> list[str]:
-    """Excel misreads accents in a CSV file that lacks a byte order mark."""
-    return [f"\ufeff{headings[0]}", *headings[1:]]
-
-
-def _guarded(heading: str, cell: str) -> str:
-    """A typed id that looks like a formula gets the prefix, since the sheet's usual quote would change it."""
-    prefix = {"source": "list:", "record_id": "id:"}.get(heading[:-2], "") if heading in COLUMNS else ""
-    return prefix + cell if cell.startswith(("=", "@", "+", "-")) else cell
-
-
-def with_decisions(study: Study, out: Folder, previous: Folder | None) -> Study:
-    """The study with the decisions that were made on earlier runs, unless it names a file itself."""
-    own = Ledger.beside(out)
-    inherited = Ledger.beside(previous or out)
-    if named := study.linkage.decisions:
-        decisions = read_decisions(named)
-        People(decisions).check(is_held_once=lambda _: False)  # a bad file must not wait for the comparisons
-        held = {decision.pair for decision in decisions}
-        for ledger in {own, inherited}:
-            if unused := {decision.pair for decision in ledger.read() if decision.verdict != UNSURE} - held:
-                say(
-                    f"warning: {len(unused):,} decision(s) in {ledger.url} are not used, as the study names another "
-                    "file. Add them to it with `linkcount review RUN --import FILE`."
-                )
-        return study
-    if inherited != own and inherited.exists():  # a copy, so that deleting the earlier run loses nothing
-
-        def newer(held: list[Decision]) -> list[Decision]:
-            settled = {decision.pair for decision in held if decision.verdict != UNSURE}
-            known = {(decision.pair, decision.verdict) for decision in held}
-            return [one for one in inherited.read() if one.pair not in settled and (one.pair, one.verdict) not in known]
-
-        own.add(newer)
-    if not own.exists():
-        return study
-    say(f"Using {len(own.read()):,} decision(s) from {own.url}")
-    return study.model_copy(update={"linkage": study.linkage.model_copy(update={"decisions": own.url})})
+    def _text(self) -> tuple[_Text, str]:
+        reader = open_reader(find_files(self.url)[0], Source(path=self.url), COLUMNS)
+        encoding = str(reader.choices["encoding"])
+        separator = str(reader.choices["separator"])
+        ours = {heading: name for name, heading in find_columns(reader.header, _HEADINGS, self.url).items()}
+        with self.folder.open(self.name) as file:
+            lines = io.StringIO(file.read().decode(encoding, "surrogateescape"), newline="").readlines()
+        parser = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        ends = [parser.line_num for row in parser if len(row) == len(reader.header) and sum(map(bool, row)) > 3]
+        end = max(ends, default=len(lines))
+        line_end = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
+        table = "".join(lines[:end])
+        table += "" if table.endswith(("\r", "\n")) else line_end
+        columns = [ours.get(heading, "") for heading in reader.header]
+        return _Text(table, "".join(lines[end:]), columns, separator, line_end), encoding

@@ -9,7 +9,11 @@ from linkcount.pipeline.comparison.rules import Rule, offered
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.work import Work
-from linkcount.pipeline.decisions.pairs import SAME, UNSURE, People, name_rows, read_decisions
+from linkcount.pipeline.decisions.follow import Earlier, follow_decisions
+from linkcount.pipeline.decisions.ledger import Ledger
+from linkcount.pipeline.decisions.lists import Lists
+from linkcount.pipeline.decisions.pairs import SAME, People, name_rows, read_decisions
+from linkcount.pipeline.decisions.reviewers import settle
 from linkcount.pipeline.model.labels import Labels
 from linkcount.pipeline.model.mixture import Model
 
@@ -40,14 +44,24 @@ class Decided:
 
 
 def locate_decisions(work: Work, path: str, model: Model) -> tuple[Decided, dict[str, int]]:
-    """Refuse contradictions, and warn of decisions whose records are gone. Also returns counts for the summary."""
-
-    decisions = [decision for decision in read_decisions(path) if decision.verdict != UNSURE]
-    named = sorted({record for decision in decisions for record in decision.pair})
-    people = People(decisions)
+    """Find the decided records, whatever their ids are now. Also returns counts for the summary."""
+    ledger = Ledger.at(path)
+    given = ledger.with_details(read_decisions(path))
+    earlier = Earlier.among([work.out, work.previous, ledger.folder], work.map)
+    followed = follow_decisions(given, Lists.at(work.stages["prepare"], work.map), earlier)
+    followed.refuse_unsure()
+    followed.write(work.folder)
+    named = sorted({record for decision in followed.decisions for record in decision.pair})
     found = find_records(work.stages, request(named), work.map)
     place = {named[asked]: at for at, asked in enumerate(found.asked)}
-    people.check(lambda record: record in place and not work.study.lists[record[0]].duplicates)
+    settled = settle(followed.decisions, lambda record: record in place and not work.study.lists[record[0]].duplicates)
+    decisions = settled.standing
+    people = People(decisions)
+    if conflicts := len({decision.pair for decision in settled.conflicts}):
+        work.warnings.append(
+            f"Reviewers disagree on {conflicts:,} pair(s), so those bind nothing: {name_rows(settled.conflicts)}. "
+            "Settle them with `linkcount review RUN --conflicts`."
+        )
     if gone := [decision for decision in decisions if not all(record in place for record in decision.pair)]:
         lists = {source for decision in gone for source, _ in decision.pair}
         hint = (
@@ -68,4 +82,5 @@ def locate_decisions(work: Work, path: str, model: Model) -> tuple[Decided, dict
     decided = Decided(
         found.position[pairs], found.patterns(pairs, model), is_same, found.shared_keys(pairs).sum(axis=0) > 0
     )
-    return decided, {"same": int(is_same.sum()), "different": int((~is_same).sum()), "gone": len(gone)}
+    counts = {"same": int(is_same.sum()), "different": int((~is_same).sum()), "gone": len(gone)}
+    return decided, counts | {name: n for name, n in (("followed", followed.moved), ("conflicts", conflicts)) if n}

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ DIFFERENT = "different"
 UNSURE = "unsure"
 PAIR_COLUMNS = ["source_a", "record_id_a", "source_b", "record_id_b"]
 COLUMNS = [*PAIR_COLUMNS, "decision"]
+FINGERPRINTS = ("fingerprint_a", "fingerprint_b")
+DETAILS = ("note", "decided_at", "reviewer", *FINGERPRINTS)
 _WORDS = {
     **dict.fromkeys((SAME, "s", "yes", "y", "true", "1", "match"), SAME),
     **dict.fromkeys((DIFFERENT, "d", "no", "n", "false", "0", "non-match"), DIFFERENT),
@@ -32,10 +34,17 @@ class Decision:
     row: int = 0
     origin: str = "the decisions"  # the file that holds the row
     note: str = ""
+    decided_at: str = ""
+    reviewer: str = ""
+    fingerprints: tuple[str, str] = ("", "")
 
     @property
     def pair(self) -> frozenset[Record]:
         return frozenset((self.a, self.b))
+
+    def cells(self) -> dict[str, str]:
+        details = [self.note, self.decided_at, self.reviewer, *self.fingerprints]
+        return dict(zip([*COLUMNS, *DETAILS], [*pair_cells(self.a, self.b), self.verdict, *details], strict=True))
 
 
 def pair_cells(a: Record, b: Record) -> list[str]:
@@ -54,7 +63,7 @@ def read_decisions(source: Any) -> list[Decision]:
     """Read a file or frame. A row whose decision is blank has not been decided, and is left out."""
     origin = str(source) if is_path(source) else "the table"
     found = []
-    for cells in read_text_table(source, COLUMNS, ("note",), row="row").to_pylist():
+    for cells in read_text_table(source, COLUMNS, DETAILS, row="row").to_pylist():
         if not cells["decision"]:
             continue
         where = f"Row {cells['row']} of {origin}"
@@ -68,7 +77,9 @@ def read_decisions(source: Any) -> list[Decision]:
         )
         if a == b and verdict == DIFFERENT:
             raise InputError(f"{where} says that a record differs from itself. Correct or remove the row.")
-        found.append(Decision(a, b, verdict, cells["row"], origin, cells["note"]))
+        details = {name: cells[name] for name in ("note", "decided_at", "reviewer")}
+        fingerprints = (cells["fingerprint_a"], cells["fingerprint_b"])
+        found.append(Decision(a, b, verdict, cells["row"], origin, fingerprints=fingerprints, **details))
     return found
 
 
@@ -109,22 +120,26 @@ class People:
         both = frozenset((self.person(a), self.person(b)))
         return SAME if len(both) == 1 else DIFFERENT if both in self._apart else None
 
-    def check(self, is_held_once: Callable[[Record], bool]) -> None:
-        """Refuse contradictions. `is_held_once` says that a record is on a list which is free of duplicates."""
+    def contradictions(self, is_held_once: Callable[[Record], bool]) -> Iterator[tuple[list[Decision], str]]:
+        """Yield decisions that cannot all be right, and a message that says why."""
         for decision in self._different:
             if self.person(decision.a) == self.person(decision.b):
-                raise InputError(
+                chain = self._chain(decision.a, decision.b)
+                message = (
                     f"The decisions contradict each other: two records are one person by "
-                    f"{name_rows(self._chain(decision.a, decision.b))}, but different people by "
-                    f"{name_rows([decision])}. Correct or remove one of them."
+                    f"{name_rows(chain) or 'their values'}, but different people by {name_rows([decision])}. "
+                    "Correct or remove one of them."
                 )
+                yield [*chain, decision], message
         holder: dict[tuple[Record, str], Record] = {}
         for record in filter(is_held_once, self._first):
             if (other := holder.setdefault((self.person(record), record[0]), record)) != record:
-                raise InputError(
+                chain = self._chain(other, record)
+                message = (
                     f"The list {record[0]!r} is declared free of duplicates, but two of its records are one person by "
-                    f"{name_rows(self._chain(other, record))}. Correct a decision, or set `duplicates = true`."
+                    f"{name_rows(chain)}. Correct a decision, or set `duplicates = true`."
                 )
+                yield chain, message
 
     def _reach(self, start: Record) -> dict[Record, Decision | None]:
         """Each record of the same person, with the last decision on the shortest way to it."""

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from linkcount.pipeline.core.errors import InputError
+
 ESTIMATE_JUMP = 0.05
 RETIRED_SHARE = 0.02
+MOST_SPLIT = 0.1
 WEIGHT_JUMP = 2.0  # bits
 RATE_JUMP = 0.01
 
@@ -13,6 +16,18 @@ Summary = dict[str, Any]
 
 def drift_warnings(before: Summary, now: Summary, changes: Summary) -> list[str]:
     return [*_lists(before, now), *_ids(before, changes), *_model(before, now), *_estimate(before, now)]
+
+
+def ids_on_trust(before: Summary, changes: Summary) -> str:
+    """Without the previous run's values, only its entities can show that the records have been renumbered."""
+    linked = sum(before["linkage"]["entity_sizes"][1:])
+    if changes["splits"] > max(MOST_SPLIT * linked, 1):
+        raise InputError(
+            f"{changes['splits']:,} of the previous run's {linked:,} entities with several records have come apart, as "
+            "happens when a list's ids are given out afresh. That run has lost its folder `stages`, so its records "
+            "cannot be followed by their values. Give the lists their earlier ids, or leave out --previous."
+        )
+    return "The previous run has lost its folder `stages`, so each record was taken to have kept its id."
 
 
 def _lists(before: Summary, now: Summary) -> Iterator[str]:

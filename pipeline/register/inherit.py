@@ -1,6 +1,7 @@
 """Hand the previous run's entity ids to the new entities, in three shuffles.
 
-1. By record: join the two runs, and count the records that each old entity shares with each new one.
+1. By record: join the two runs, and count the records that each old entity shares with each new one. Old records
+   first take the ids that they have now; see `follow`.
 2. By old entity: it offers its id to the new entity that holds most of its records.
 3. By part of the new entities: each takes the offer that shares most records, or else gets an id that was never used.
 """
@@ -19,7 +20,7 @@ from linkcount.pipeline.core import shuffle
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.work import Work
-from linkcount.pipeline.records.cleaning.text import hashes
+from linkcount.pipeline.register.follow import Moves, follow_records, id_buckets
 
 ENTITIES = "entities.parquet"
 BYTES_PER_RECORD = 500  # at a task's peak: both runs' rows, the join's table and its output
@@ -30,6 +31,7 @@ COUNTS = ("kept", "new", "retired", "merges", "splits", "records_added", "record
 @dataclass(frozen=True)
 class _Plan:
     previous: Folder
+    moves: Moves | None
     old_pieces: list[tuple[str, list[int]]]  # a file and some of its row groups
     current: Folder
     new_parts: list[str]  # each holds whole entities
@@ -39,8 +41,13 @@ class _Plan:
     generation: int
 
 
-def inherit_ids(work: Work, previous: Folder, current: Folder, generation: int) -> dict[str, int]:
-    """Publish `entities.parquet` with lasting ids, and `changes.parquet`. Returns the counts of what changed."""
+def inherit_ids(
+    work: Work, previous: Folder, current: Folder, generation: int, earlier: Folder | None = None
+) -> dict[str, int]:
+    """Publish `entities.parquet` with lasting ids, and `changes.parquet`. Returns the counts of what changed.
+
+    `earlier` is the previous run's prepare stage. Without it, the records' ids are taken on trust.
+    """
     if not previous.exists(ENTITIES):
         raise InputError(f"The previous run {previous.url} has lost its {ENTITIES}. Name another run, or none.")
     most = max(1, work.task_bytes // BYTES_PER_RECORD)
@@ -50,9 +57,14 @@ def inherit_ids(work: Work, previous: Folder, current: Folder, generation: int) 
     # The previous run may have had more memory, so its files are read in pieces.
     pieces = [(file, list(groups)) for file, sizes in old_groups for groups in shuffle.runs(sizes, most)]
     buckets = max(math.ceil(rows / most), work.workers if rows > 100_000 else 1)
-    plan = _Plan(previous, pieces, current, new_parts, buckets, work.scratch, work.folder / "publish", generation)
+    moves = follow_records(work, earlier, buckets) if earlier else None
+    plan = _Plan(
+        previous, moves, pieces, current, new_parts, buckets, work.scratch, work.folder / "publish", generation
+    )
 
     work.map(partial(_send_old, plan), range(len(pieces)), "read previous entities")
+    if moves:
+        work.map(partial(_rename, plan, moves), range(buckets), "give records their new ids")
     work.map(partial(_send_new, plan), range(len(new_parts)), "read new entities")
     counts = sum(
         [
@@ -90,13 +102,23 @@ def _as_text(table: pa.Table, entity: str) -> pa.Table:
 
 
 def _send(table: pa.Table, key: str, folder: Folder, sender: int, buckets: int) -> None:
-    bucket = hashes(table[key].combine_chunks(), "identify") % np.uint64(buckets)
-    shuffle.send(folder, sender, table.schema, shuffle.split(table, bucket, buckets))
+    shuffle.send(folder, sender, table.schema, shuffle.split(table, id_buckets(table[key], buckets), buckets))
 
 
 def _send_old(plan: _Plan, piece: int) -> None:
     records = _as_text(_read(plan.previous, *plan.old_pieces[piece]), "old")
     _send(records, "record_id", plan.scratch / "old", piece, plan.buckets)
+
+
+def _rename(plan: _Plan, moves: Moves, bucket: int) -> None:
+    records = shuffle.receive(plan.scratch / "old", len(plan.old_pieces), bucket)
+    moved = moves.of(bucket)
+    moved = moved.append_column("is_gone", moved["now"].is_null())
+    records = records.join(moved, RECORD, join_type="left outer", use_threads=False)
+    # A record that is gone must meet no record of the new run, whoever has its id there.
+    source = pc.if_else(records["is_gone"].fill_null(False), "", records["source"])
+    renamed = pa.table([source, pc.coalesce(records["now"], records["record_id"]), records["old"]], [*RECORD, "old"])
+    _send(renamed, "record_id", plan.scratch / "renamed", bucket, plan.buckets)
 
 
 def _send_new(plan: _Plan, part: int) -> None:
@@ -107,7 +129,8 @@ def _send_new(plan: _Plan, part: int) -> None:
 
 
 def _overlap(plan: _Plan, bucket: int) -> Counter[str]:
-    old = shuffle.receive(plan.scratch / "old", len(plan.old_pieces), bucket)
+    name, senders = ("renamed", plan.buckets) if plan.moves else ("old", len(plan.old_pieces))
+    old = shuffle.receive(plan.scratch / name, senders, bucket)
     new = shuffle.receive(plan.scratch / "new", len(plan.new_parts), bucket)
     joined = old.join(new, RECORD, join_type="left outer", use_threads=False).drop_columns(RECORD)
     _send(joined, "old", plan.scratch / "overlap", bucket, plan.buckets)

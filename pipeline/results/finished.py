@@ -44,6 +44,10 @@ class Finished:
         rows = self.rows("entities.parquet", pc.field("record_id").isin(ids)).to_pylist()
         return {(row["source"], row["record_id"]): row["entity_id"] for row in rows}
 
+    def members(self, entity_ids: Iterable[str] | pa.Array) -> pa.Table:
+        """The rows of `entities.parquet` for some entities."""
+        return self.rows("entities.parquet", pc.field("entity_id").isin(pa.array(entity_ids, pa.string())))
+
 
 def ends_of(link: dict[str, str]) -> tuple[Record, Record]:
     return (link["source_a"], link["record_id_a"]), (link["source_b"], link["record_id_b"])

@@ -4,9 +4,9 @@ from typing import Any
 
 from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.work import Work
-from linkcount.pipeline.folders.run_folder import read_summary
+from linkcount.pipeline.folders.run_folder import RECEIPT, read_summary
 from linkcount.pipeline.records.prepared import Prepared
-from linkcount.pipeline.register.drift import drift_warnings
+from linkcount.pipeline.register.drift import drift_warnings, ids_on_trust
 
 
 def inputs(study: Study) -> Any:
@@ -21,7 +21,12 @@ def run(work: Work) -> None:
     before = read_summary(work.previous)
     now = work.summary | {"records": Prepared.read(work.stages["prepare"]).records}
     generation = before.get("changes", {}).get("generation", 1) + 1
-    counts = inherit_ids(work, work.previous, work.stages["resolve"] / "publish", generation)
+    earlier = work.previous / before["stages"]["prepare"]
+    can_compare = earlier.exists(RECEIPT)
+    current = work.stages["resolve"] / "publish"
+    counts = inherit_ids(work, work.previous, current, generation, earlier if can_compare else None)
+    if not can_compare:
+        work.warnings.append(ids_on_trust(before, counts))
     changes = {
         "generation": generation,
         **counts,

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
 from linkcount.api.run import run
+from linkcount.cli.main import app
 from linkcount.pipeline.core.study import load_study
 from linkcount.pipeline.simulation.lists import write_lists
 
@@ -30,6 +32,12 @@ PLANTED = {
         "0012": ["=Ilka\x1b[2J[bold]", "Dovrin", "F", "1971-09-03", "46", "Tanner Street", "Lowell", "52210"],
     },
 }
+
+
+def command(*words, keys=""):
+    result = CliRunner().invoke(app, list(map(str, words)), input="".join(f"{key}\n" for key in keys))
+    assert result.exit_code == 0, result.exception
+    return result.output
 
 
 @dataclass

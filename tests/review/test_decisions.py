@@ -43,7 +43,7 @@ def test_twins_part_and_a_woman_under_two_surnames_is_joined(town, out):
 )
 def test_any_consistent_decisions_hold(town, out, monkeypatch, largest, linkage):
     """The decisions follow a made-up truth that splits people and joins strangers, against all the evidence."""
-    monkeypatch.setattr(resolve, "deal_links", partial(resolve.partition_links, largest=largest))
+    monkeypatch.setattr(resolve, "partition_links", partial(resolve.partition_links, largest=largest))
     dice, people = random.Random(largest), defaultdict(list)
     for record, person in town.truth().items():
         people[person].append(record)

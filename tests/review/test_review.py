@@ -5,25 +5,20 @@ import shutil
 import stat
 
 import pytest
-from typer.testing import CliRunner
 
-from linkcount.cli.main import app
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.decisions.ledger import Ledger, with_decisions
+from linkcount.pipeline.decisions.carry import with_decisions
+from linkcount.pipeline.decisions.ledger import Ledger
 from linkcount.pipeline.decisions.pairs import Decision, read_decisions
 from linkcount.pipeline.folders.series import Series
 from linkcount.pipeline.records.text_table import read_text_table
 from linkcount.pipeline.results.review.session import Review
+from tests.formats.remake import read_rows, write_rows
+from tests.review.conftest import command
 
 ILKA, ONE, OTHER = ("census", "=ilka"), ("tax", "1E5"), ("tax", "0012")
 TWINS = ("census", "007"), ("health", "twin")
-
-
-def command(*words, keys=""):
-    result = CliRunner().invoke(app, list(map(str, words)), input="".join(f"{key}\n" for key in keys))
-    assert result.exit_code == 0, result.exception
-    return result.output
 
 
 def test_two_close_candidates_both_go_to_review(out):
@@ -92,6 +87,17 @@ def test_a_sheet_survives_a_spreadsheet(out, tmp_path):
     assert saved == {(ILKA, OTHER): ("same", "née Dovrin; asked"), (ILKA, ONE): ("different", "née Dovrin; asked")}
     with pytest.raises(InputError, match="may hold decisions"):
         Review(out).export(sheet)
+
+
+def test_a_carriage_return_in_a_value_stays_in_its_cell(out, tmp_path):
+    review = Review(out)
+    pair = review.pairs(1)[0]
+    pair.values[0]["street"] = "Low Road\r=1+1"
+    review.write(tmp_path / "sheet.csv", [pair])
+    (row,) = read_rows(tmp_path / "sheet.csv")
+    assert row["street 1"] == "Low Road\r=1+1"
+    write_rows(tmp_path / "sheet.csv", [row | {"decision": "unsure"}])
+    assert review.read_back(tmp_path / "sheet.csv") == 1
 
 
 def test_a_workbook_holds_text_and_a_clash_imports_nothing(out, tmp_path):

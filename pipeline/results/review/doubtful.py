@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from linkcount.pipeline.decisions.pairs import Decision, People
 from linkcount.pipeline.records.prepared import Record
 from linkcount.pipeline.results.finished import Finished, ends_of
-from linkcount.pipeline.results.review.values import Values, record_values
+from linkcount.pipeline.results.review.pair import Pair
+from linkcount.pipeline.results.review.values import record_values
 
 _SHORTLIST = 20  # times the pairs that are wanted
 _LEAST_SHORTLIST = 1000
@@ -21,26 +22,18 @@ _SAME_ENTITIES = 0.1  # what a pair is still worth after another between the sam
 
 
 @dataclass(frozen=True)
-class Pair:
-    a: Record
-    b: Record
+class DoubtfulPair(Pair):
     probability: float
     is_together: bool
     rivals: int  # the other doubtful pairs that hold one of its records
     levels: dict[str, str]
-    values: tuple[Values, Values]
-
-    def lines(self) -> list[tuple[str, str, str]]:
-        """Each field or column, with its two values."""
-        first, second = self.values
-        return [(label, first.get(label, ""), second.get(label, "")) for label in first | second]
 
 
-def doubtful_pairs(run: Finished, decided: list[Decision], limit: int) -> list[Pair]:
+def doubtful_pairs(run: Finished, decided: list[Decision], limit: int) -> list[DoubtfulPair]:
     """The pairs whose answers would put the most record pairs right, leaving out those already answered or implied."""
     shortlist = _most_doubtful(run, decided, max(_SHORTLIST * limit, _LEAST_SHORTLIST))
     entity = run.entities(record for link in shortlist for record in ends_of(link))
-    members = run.rows("entities.parquet", pc.field("entity_id").isin(pa.array(set(entity.values()), pa.string())))
+    members = run.members(set(entity.values()))
     size = Counter(members["entity_id"].to_pylist())
     earlier: Counter[frozenset[str]] = Counter()
     for link in shortlist:
@@ -53,14 +46,14 @@ def doubtful_pairs(run: Finished, decided: list[Decision], limit: int) -> list[P
     values = record_values(run.study, run.stages["prepare"], records)
     held = _times_held(run, records)
     return [
-        Pair(
+        DoubtfulPair(
             a,
             b,
+            (values[a], values[b]),
             link["probability"],
             entity[a] == entity[b],
             held[a] + held[b] - 2,
             {name.removeprefix("level_"): level for name, level in link.items() if name.startswith("level_")},
-            (values[a], values[b]),
         )
         for link, (a, b) in zip(chosen, map(ends_of, chosen), strict=True)
     ]

@@ -1,17 +1,21 @@
-"""Doubtful pairs as a sheet to fill in: one pair to a row, with each two values next to each other."""
+"""Pairs as a sheet to fill in: one pair to a row, with each two values next to each other."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.sheets import write_csv
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.decisions.ledger import marked_as_utf8
-from linkcount.pipeline.decisions.pairs import DIFFERENT, PAIR_COLUMNS, SAME, UNSURE, pair_cells
-from linkcount.pipeline.results.review.doubtful import Pair
+from linkcount.pipeline.decisions.pairs import DIFFERENT, FINGERPRINTS, PAIR_COLUMNS, SAME, UNSURE, pair_cells
+from linkcount.pipeline.records.prepared import Record
+from linkcount.pipeline.results.review.doubtful import DoubtfulPair
+from linkcount.pipeline.results.review.pair import Pair
 
 
-def write_sheet(path: str | os.PathLike[str], pairs: list[Pair]) -> None:
+def write_sheet(
+    path: str | os.PathLike[str], pairs: Sequence[Pair], reviewer: str, fingerprints: dict[Record, str]
+) -> None:
     place = Folder.at(path)
     folder = Folder(place.url.rpartition("/")[0])
     name = place.name
@@ -22,18 +26,23 @@ def write_sheet(path: str | os.PathLike[str], pairs: list[Pair]) -> None:
             f"{place.url} exists and may hold decisions. Read it back with --import, or choose a new name."
         )
     labels = list(dict.fromkeys(label for pair in pairs for label, _, _ in pair.lines()))
-    # The numbers keep a list's own column `source` from being taken for `source_a`.
-    headings = ["decision", "note", "probability", *(f"{label} {end}" for label in labels for end in "12")]
-    rows = [
-        ["", "", round(pair.probability, 2)]
-        + [values.get(label, "") for label in labels for values in pair.values]
-        + pair_cells(pair.a, pair.b)
-        for pair in pairs
-    ]
+    rows = []
+    for pair in pairs:
+        row: dict[str, Any] = {"decision": "", "note": ""}
+        row |= {"probability": round(pair.probability, 2)} if isinstance(pair, DoubtfulPair) else {}
+        row |= {"answers": pair.answers} if pair.answers else {}
+        # The numbers keep a list's own column `source` from being taken for `source_a`.
+        row |= {f"{label} {end}": pair.values[end - 1].get(label, "") for label in labels for end in (1, 2)}
+        row["reviewer"] = reviewer
+        row |= zip(FINGERPRINTS, (fingerprints[pair.a], fingerprints[pair.b]), strict=True)
+        row |= zip(PAIR_COLUMNS, pair_cells(pair.a, pair.b), strict=True)
+        rows.append(row)
+    headings = list(rows[0]) if rows else ["decision", "note", *PAIR_COLUMNS]
+    cells = [list(row.values()) for row in rows]
     if name.lower().endswith(".csv"):
-        write_csv(folder, name, [marked_as_utf8(headings + PAIR_COLUMNS), *rows])
+        write_csv(folder, name, [headings, *cells])
     else:
-        _write_workbook(folder, name, [headings + PAIR_COLUMNS, *rows])
+        _write_workbook(folder, name, [headings, *cells])
 
 
 def _write_workbook(folder: Folder, name: str, rows: list[list[Any]]) -> None:
