@@ -53,7 +53,7 @@ def check_missed(found: list[Missed], stated: Resolved) -> Check:
             stated.matches[:, missed.list_pairs].sum(), 1
         )
         smaller = min(min(between.records) for between in missed.betweens)
-        if missed.rate > own + TOLERATED and missed.pairs > NEGLIGIBLE * smaller and not told >= set(missed.list_pairs):
+        if missed.rate > own + TOLERATED and missed.pairs > NEGLIGIBLE * smaller and told.isdisjoint(missed.list_pairs):
             faults.append(_describe(missed, own))
             told.update(missed.list_pairs)
     return Check.of(
