@@ -15,7 +15,7 @@ from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.records.cleaning import codings, dates, text
 from linkcount.pipeline.records.cleaning.numbers import whole_numbers
 from linkcount.pipeline.records.cleaning.split_dates import ROLES, date_groups
-from linkcount.pipeline.records.cleaning.sure_matches import KEY_KINDS, anchor_keys, anchor_pairs
+from linkcount.pipeline.records.cleaning.sure_matches import Hashed, combined, unique_pairs
 from linkcount.pipeline.records.cleaning.values import Values
 from linkcount.pipeline.records.ids import number_repeats
 from linkcount.pipeline.records.parts import Tally
@@ -23,6 +23,7 @@ from linkcount.pipeline.records.prepared import Part
 from linkcount.pipeline.records.readers.base import cells
 
 ANCHOR_ROWS = 100_000
+KEY_KINDS = ("family_name", "given_name", "name", "date", *CODE_KINDS, "text", "number")
 
 
 @dataclass
@@ -137,7 +138,7 @@ def _cross_table(
         pa.concat_tables(work.map(task, [part for part in parts if part.source == source], "compare codings"))
         for source in sources
     )
-    rows = anchor_pairs(left["key"].to_numpy(), right["key"].to_numpy())
+    rows = unique_pairs(left["key"].to_numpy(), right["key"].to_numpy())
     labels = (
         codings.fold(side["label"].take(some).to_pylist()) for side, some in zip((left, right), rows, strict=True)
     )
@@ -146,7 +147,7 @@ def _cross_table(
 
 def _anchor_sample(folder: Folder, key_columns: list[str], column: str, step: int, part: Part) -> pa.Table:
     table = folder.read_table(part.file, [*key_columns, column])
-    keys = anchor_keys(cells(table, name) for name in key_columns)
+    keys = combined(Hashed.of(Values.of(table[name])).hashes for name in key_columns)
     chosen = np.flatnonzero((keys != 0) & (keys % np.uint64(step) == 0))
     chosen = chosen[np.argsort(keys[chosen])]
     return pa.table({"key": keys[chosen], "label": cells(table, column).take(chosen)})

@@ -110,7 +110,7 @@ def test_lists_in_two_languages_correspond(infer, people, prepare):
         }
     )
     study = infer(a=people[:400], b=spanish)
-    assert list(study.fields.values()) == ["given_name", "family_name", "date", "category", "code", "text"]
+    assert list(study.fields.values()) == ["given_name", "family_name", "date", "category", "phone", "text"]
     assert "Nombre de la madre" in " ".join(study.notes[-2:])
     outcome = prepare(study)
     assert [record[1:] for record in outcome.records("a")[200:]] == [

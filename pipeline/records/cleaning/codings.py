@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from linkcount.pipeline.records.cleaning import vocabulary
@@ -17,6 +18,10 @@ CrossTable = Callable[[str, str], Mapping[tuple[str, str], int]]  # the labels t
 FOREIGN_SHARE = 0.2  # of a list's rows, with labels that the largest list never uses
 MIN_PAIRS = 3
 AGREEMENT = 0.7
+# A label that means "unknown" has so many pairs, which are spread over the other list's labels much as all pairs are.
+LEAST_UNKNOWN = 20
+SPREAD = 0.8  # the largest share with one label
+UNRELATED = 0.3  # total variation distance
 
 
 def fold(labels: list[str]) -> list[str]:
@@ -88,6 +93,17 @@ def learn_coding(pairs: Mapping[tuple[Label, Label], int]) -> dict[Label, Label]
         if count >= max(MIN_PAIRS, AGREEMENT * left[label], AGREEMENT * right[other])
     }
     return learnt if len(learnt) > 1 else {}  # the commonest labels of two unrelated codings would pair up
+
+
+def says_nothing(table: np.ndarray) -> np.ndarray:
+    """Mark the row of a cross table, if there is one, whose label means "unknown": it goes with every other label."""
+    rows = table.sum(axis=1)
+    others = table.sum(axis=0) - table
+    shares = others / np.maximum(others.sum(axis=1, keepdims=True), 1)
+    distance = np.abs(table / np.maximum(rows, 1)[:, None] - shares).sum(axis=1) / 2
+    is_spread = table.max(axis=1) < SPREAD * rows
+    fits = rows * (is_spread & (rows >= LEAST_UNKNOWN) & (distance < UNRELATED) & (len(rows) > 2))
+    return (fits > 0) & (fits == fits.max())
 
 
 def _abbreviations(counts: Counts, target: set[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from linkcount.pipeline.records.cleaning.headings import heading_key, meaning
 
 ROLES = ("year", "month", "day")
-_RANGES = {"year": (1000, 2200), "month": (1, 12), "day": (1, 31)}
+_RANGES = {"year": (1000, 2700), "month": (1, 12), "day": (1, 31)}
 _UNKNOWN = ("0", "99", "9999")
 _EVENTS = {"b": "birth", "d": "death"}
 

@@ -19,6 +19,9 @@ CONCEPTS = {
     "postnummer pincode индекс 邮编 郵便番号",
     "house_number": "house_number house_no house_num house hse_num hse_no street_number street_no street_num "
     "hausnummer hausnr huisnummer civico дом",
+    "latitude": "latitude lat latitud latitudine breitengrad breedtegraad enlem широта خط_العرض 纬度 緯度 위도",
+    "longitude": "longitude lon lng long longitud longitudine langengrad lengtegraad boylam долгота خط_الطول 经度 "
+    "経度 경도",
     "age": "age edad idade alter eta leeftijd wiek alder yas umur возраст вік العمر عمر 年龄 年齢 나이",
     "day": "day dd dia jour tag giorno dag dzien gun день يوم",
     "month": "month mon mm mo mth mes mois monat mese maand miesiac manad месяц شهر",

@@ -1,19 +1,25 @@
 """One list's column, or a value made from its columns, that may become a field."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.study import Kind, Recipe
+from linkcount.pipeline.core.study import Recipe, StudyKind, columns_of
 from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.conventions import Conventions
-from linkcount.pipeline.records.cleaning.normalise import Normaliser
+from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS, Normaliser
 from linkcount.pipeline.records.cleaning.recipes import make_field
+from linkcount.pipeline.records.cleaning.several import BAR
+from linkcount.pipeline.records.cleaning.sure_matches import Hashed
 from linkcount.pipeline.records.cleaning.values import Values
 from linkcount.pipeline.records.inference.sample import Sample
+
+Found = TypeVar("Found")
 
 
 @dataclass(eq=False)
@@ -21,14 +27,18 @@ class Candidate:
     sample: Sample
     heading: str
     recipe: Recipe
-    kind: Kind
+    kind: StudyKind
     concept: str | None = None
     qualifiers: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
         return f"{self.sample.name}.{self.heading}"
 
-    def read_as(self, kind: Kind) -> Values:
+    @cached_property
+    def sources(self) -> set[tuple[str, str]]:
+        return {(self.sample.name, heading) for heading in columns_of(self.recipe)}
+
+    def read_as(self, kind: StudyKind) -> Values:
         return make_field(self.recipe, kind, self.sample.columns, Normaliser(Conventions({}, tentative=True), []))
 
     @cached_property
@@ -51,10 +61,26 @@ class Candidate:
         return (text.hashes(self._bare, "") * self.values.filled)[self.values.index]
 
     @cached_property
+    def hashed(self) -> Hashed:
+        """As part of a key, in which a name's words may have any order."""
+        return Hashed.of(self.values) if self.kind in NAME_KINDS else Hashed(self.hashes)
+
+    @cached_property
+    def has_several(self) -> bool:
+        return self.kind not in NAME_KINDS and BAR.encode() in text.buffers(self.values.distinct)[1].tobytes()
+
+    def remembered(self, function: Callable[..., Found], *arguments: Any) -> Found:
+        """Return `function(self, *arguments)`, worked out once."""
+        known = self.__dict__.setdefault("_remembered", {})
+        if (function, arguments) not in known:
+            known[function, arguments] = function(self, *arguments)
+        return known[function, arguments]
+
+    @cached_property
     def histogram(self) -> tuple[np.ndarray, np.ndarray]:
         return np.unique(self.hashes[self.hashes != 0], return_counts=True)
 
-    @property
+    @cached_property
     def filled(self) -> int:
         return int(self.histogram[1].sum())
 

@@ -33,7 +33,10 @@ def correspond(lists: dict[str, list[Candidate]]) -> list[Group]:
 
 
 def merge(
-    groups: list[Group], pairs: list[tuple[Candidate, Candidate]], score: Callable[[Candidate, Candidate], float]
+    groups: list[Group],
+    pairs: list[tuple[Candidate, Candidate]],
+    score: Callable[[Candidate, Candidate], float],
+    on_merge: Callable[[Candidate, Candidate, Group], None] | None = None,
 ) -> list[Group]:
     """Join the groups of the best pairs first, never putting two columns of one list together."""
     group_of = {column: group for group in groups for column in group.values()}
@@ -42,9 +45,11 @@ def merge(
         kept = group_of[one]
         joining = group_of[other]
         if points > 0 and not kept.keys() & joining.keys():
-            group_of |= dict.fromkeys(joining.values(), kept)
+            group_of |= {column: kept for column, group in group_of.items() if group is joining}
             kept |= joining
             joining.clear()
+            if on_merge:
+                on_merge(one, other, kept)
     return [group for group in groups if group]
 
 
@@ -85,7 +90,7 @@ def _by_heading(one: Candidate, other: Candidate) -> float:
     return 1 + overlap if vague and overlap else 0
 
 
-def compatible(one: Candidate, other: Candidate) -> bool:
+def _compatible(one: Candidate, other: Candidate) -> bool:
     if (one.kind == "date") != (other.kind == "date"):
         return False
     told = [
@@ -98,7 +103,7 @@ def compatible(one: Candidate, other: Candidate) -> bool:
 
 
 def _by_values(one: Candidate, other: Candidate) -> float:
-    if not compatible(one, other):
+    if not _compatible(one, other):
         return 0
     overlap = one.overlap(other)
     if "sex" in (one.concept, other.concept) and min(one.distinct, other.distinct) == 1:

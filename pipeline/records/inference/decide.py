@@ -6,19 +6,30 @@ from typing import Any, get_args
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.core.study import MAX_LISTS, Derived, Kind, Recipe, Study, absolute, columns_of, make_study
+from linkcount.pipeline.core.study import (
+    MAX_LISTS,
+    Derived,
+    Kind,
+    Recipe,
+    Study,
+    StudyKind,
+    absolute,
+    columns_of,
+    compared_as,
+    make_study,
+)
 from linkcount.pipeline.records.cleaning.headings import heading_key, meaning
 from linkcount.pipeline.records.frames import is_path, save_frames
-from linkcount.pipeline.records.inference.agreement import check_with_anchors
 from linkcount.pipeline.records.inference.candidate import Group
 from linkcount.pipeline.records.inference.correspond import correspond
 from linkcount.pipeline.records.inference.kinds import candidates, id_column
+from linkcount.pipeline.records.inference.left_out import LeftOut, sentences, unused
 from linkcount.pipeline.records.inference.redundancy import useful
 from linkcount.pipeline.records.inference.reshape import reshape
 from linkcount.pipeline.records.inference.sample import Sample, take_sample
+from linkcount.pipeline.records.inference.settle import settle_kinds
+from linkcount.pipeline.records.inference.verify import verify
 from linkcount.pipeline.records.readers.endings import stem, steps
-
-MOST_NAMED = 12  # columns in one sentence
 
 
 def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | None = None) -> Study:
@@ -32,14 +43,15 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
         )
     paths = save_frames(sources if isinstance(sources, Mapping) else _named(sources), folder)
     samples = [take_sample(name, path) for name, path in sorted(paths.items())]
-    left_out: dict[str, list[str]] = {}
+    left_out: LeftOut = {}
     groups = correspond({sample.name: candidates(sample, left_out) for sample in samples})
-    groups = useful(check_with_anchors(reshape(groups), left_out), len(samples), left_out)
+    groups, sure = verify(reshape(groups), left_out)
+    groups = settle_kinds(useful(groups, len(samples), left_out), sure)
     for sample in samples:
         if not any(sample.name in group for group in groups):
             raise InputError(
                 f"list {sample.name!r} has no column that can be compared{' with another list' * (len(samples) > 1)}. "
-                f"{' '.join(_left_out(left_out))} Write a study that says which columns correspond."
+                f"{' '.join(sentences(left_out))} Write a study that says which columns correspond."
             )
 
     fields: dict[str, Group] = {}
@@ -55,7 +67,11 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
             "fields": {name: _kind(group) for name, group in fields.items()},
         }
     )
-    study.notes = [*map(_describe_list, samples), *_describe_fields(study), *_left_out(left_out)]
+    study.notes = [
+        *map(_describe_list, samples),
+        *_describe_fields(study),
+        *sentences(unused(left_out, samples, study)),
+    ]
     return study
 
 
@@ -73,8 +89,10 @@ def _named(sources: Sequence[Any]) -> dict[str, Any]:
     return dict(zip(names, sources, strict=True))
 
 
-def _kind(group: Group) -> Kind:
+def _kind(group: Group) -> StudyKind:
     """Believe a heading before values alone, and then the most rows. Numbers must be numbers in every list."""
+    if any(column.kind == "phone" for column in group.values()):
+        return "phone"
     columns = [column for column in group.values() if column.kind != "number"] or list(group.values())
     best = max(columns, key=lambda column: (column.concept is not None, column.filled))
     return "identifier" if (best.kind, best.concept) == ("code", "national_id") and not best.qualifiers else best.kind
@@ -83,7 +101,7 @@ def _kind(group: Group) -> Kind:
 def _position(group: Group) -> tuple[int, bool, str]:
     """By kind, with a person's own first name, surname and birth date ahead of the others of their kind."""
     lesser = any(column.concept == "middle_name" or column.qualifiers - {"birth"} for column in group.values())
-    return get_args(Kind).index(_kind(group)), lesser, heading_key(_name(group))
+    return get_args(Kind).index(compared_as(_kind(group))), lesser, heading_key(_name(group))
 
 
 def _name(group: Group) -> str:
@@ -116,22 +134,20 @@ def _describe_list(sample: Sample) -> str:
 
 
 def _describe_fields(study: Study) -> list[str]:
-    def origin(recipe: Recipe) -> str:
-        if isinstance(recipe, Derived) and recipe.part:
-            return f"the {recipe.part.replace('_', ' ')} in {recipe.column}"
-        return (" less " if isinstance(recipe, Derived) and recipe.age else " + ").join(columns_of(recipe)) or "absent"
-
     notes = [f"Comparing {', '.join(f'{name} ({kind})' for name, kind in study.fields.items())}."]
     for name, source in study.lists.items():
         if source.columns:
-            made = "; ".join(f"{field} is {origin(recipe)}" for field, recipe in source.columns.items())
+            made = "; ".join(f"{field} is {_origin(recipe)}" for field, recipe in source.columns.items())
             notes.append(f"In list {name!r}, {made}.")
     return notes
 
 
-def _left_out(reasons: dict[str, list[str]]) -> list[str]:
-    return [
-        f"Left out ({reason}): {', '.join(columns[:MOST_NAMED])}"
-        + (f" and {len(columns) - MOST_NAMED} more." if len(columns) > MOST_NAMED else ".")
-        for reason, columns in reasons.items()
-    ]
+def _origin(recipe: Recipe) -> str:
+    if not isinstance(recipe, Derived):
+        return " + ".join(columns_of(recipe)) or "absent"
+    if recipe.any:
+        return " or ".join(map(_origin, recipe.any))
+    made = (" less " if recipe.age else " + ").join(columns_of(recipe))
+    settings = recipe.model_dump(exclude_none=True, include={"calendar", "separator", "country_code"})
+    how = "".join(f" ({key.replace('_', ' ')} {value!r})" for key, value in settings.items())
+    return (f"the {recipe.part.replace('_', ' ')} in {made}" if recipe.part else made) + how

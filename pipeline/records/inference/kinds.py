@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.study import Derived, Kind
+from linkcount.pipeline.core.study import Derived, StudyKind
 from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.codings import sex_coding
 from linkcount.pipeline.records.cleaning.headings import heading_key, meaning
 from linkcount.pipeline.records.cleaning.months import months_as_numbers
 from linkcount.pipeline.records.cleaning.split_dates import ROLES, date_groups, event_of
 from linkcount.pipeline.records.inference.candidate import Candidate, mean
+from linkcount.pipeline.records.inference.left_out import LeftOut
 from linkcount.pipeline.records.inference.names import settle_names
+from linkcount.pipeline.records.inference.readings import first_reading, is_count, likely_dates
 from linkcount.pipeline.records.inference.sample import Sample
 
 CODES = ("national_id", "phone", "email", "postcode", "house_number")
@@ -27,6 +29,7 @@ _NEVER_COMPARED = {
     "stamp": "a time stamp",
     "phonetic": "a phonetic code of another column",
 }
+_SHAPES = {"email": r"\w@\w[\w.-]*\.\w", "phone": r"^\s*\+([ ().-]*\d){9}"}
 MOST_COLUMNS = 150
 FEW = 30  # labels in a category that has no telling heading
 PROSE = 200  # characters
@@ -43,7 +46,7 @@ def id_column(sample: Sample) -> str | None:
     return None
 
 
-def candidates(sample: Sample, left_out: dict[str, list[str]]) -> list[Candidate]:
+def candidates(sample: Sample, left_out: LeftOut) -> list[Candidate]:
     """Return what might be compared. The other columns are added to `left_out`, under the reason."""
     found = []
     own_id = id_column(sample)
@@ -58,12 +61,19 @@ def candidates(sample: Sample, left_out: dict[str, list[str]]) -> list[Candidate
             left_out.setdefault(reason, []).append(str(column))
         else:
             found.append(column)
+
     found, dated = _date_parts(sample, found)
-    found = [_with_kind(column) for column in found]
+    found = [first_reading(_with_kind(column)) for column in found]
     for column in [column for column in found if _is_serial(column)]:
         left_out.setdefault("a serial number", []).append(str(column))
         found.remove(column)
-    return settle_names(_with_owners(found)) + dated
+    return [*settle_names(_with_owners(found)), *map(first_reading, dated)]
+
+
+def is_personal(column: Candidate) -> bool:
+    """Whether we know what a column holds, and that it is a fact about the person."""
+    known = column.concept in (*NAMES, *CODES, *PLACES, *_CATEGORIES, "location", "age")
+    return (known and "other" not in column.qualifiers) or "birth" in column.qualifiers
 
 
 def _useless(column: Candidate) -> str | None:
@@ -133,8 +143,13 @@ def _share(column: Candidate, pattern: str) -> float:
     return mean(column.values, text.matches(column.values.distinct, pattern))
 
 
+def _written_share(column: Candidate, pattern: str) -> float:
+    written = column.sample.columns[column.heading]
+    return mean(written, text.matches(written.distinct, pattern))
+
+
 def _with_kind(column: Candidate) -> Candidate:
-    def as_kind(kind: Kind, concept: str | None = column.concept) -> Candidate:
+    def as_kind(kind: StudyKind, concept: str | None = column.concept) -> Candidate:
         return replace(column, kind=kind, concept=concept)
 
     concept = column.concept
@@ -142,8 +157,10 @@ def _with_kind(column: Candidate) -> Candidate:
     length = mean(column.values, pc.utf8_length(column.values.distinct).to_numpy())
     if concept not in CODES and digits > 0.5 and (date := _as_date(column)):
         return date
+    if concept is None:
+        concept = next((name for name, shape in _SHAPES.items() if _written_share(column, shape) > 0.5), None)
     if concept in CODES and (digits > 0.5 or concept == "email"):
-        return as_kind("code")
+        return as_kind("phone" if concept == "phone" else "code", concept)
     if concept in NAMES and digits < 0.3:
         return column
     if concept in _CATEGORIES and (meaning(column.heading).exact or column.distinct <= 10 * FEW):
@@ -179,8 +196,9 @@ def _as_date(column: Candidate) -> Candidate | None:
     if not named and shaped < 0.7:
         return None
     date = replace(column, kind="date", concept="date", qualifiers=frozenset(filter(None, [event_of(column.heading)])))
-    if date.filled < (0.55 if named else 0.7) * column.filled:
-        return None
+    if date.filled < (0.55 if named else 0.7) * column.filled or _written_share(column, r"^-\d+$") > 0.01:
+        others = [one for one in likely_dates(date) if named or not is_count(one)]
+        return max(others, key=lambda one: one.filled, default=None)
     if _share(date, r"0000$") > 0.98 and _share(column, r"^\d{4}( 0)?$") > 0.9:
         return replace(date, kind="number", concept="year", recipe=Derived(column=column.heading, part="year"))
     return date

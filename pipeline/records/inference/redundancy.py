@@ -7,6 +7,7 @@ import numpy as np
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
 from linkcount.pipeline.records.inference.candidate import Candidate, Group
 from linkcount.pipeline.records.inference.kinds import CODES
+from linkcount.pipeline.records.inference.left_out import LeftOut, leave_out
 
 MOST_FIELDS = 30
 ROWS = 2_000  # of each list, in which columns are compared with each other
@@ -54,10 +55,10 @@ class Excerpt:
         return least < 1 and least < self.share_of(source) < 0.98
 
 
-def useful(groups: list[Group], lists: int, left_out: dict[str, list[str]]) -> list[Group]:
+def useful(groups: list[Group], lists: int, left_out: LeftOut) -> list[Group]:
     def leave(group: Group, reason: str) -> None:
         kept.remove(group)
-        left_out.setdefault(reason, []).extend(map(str, group.values()))
+        leave_out(left_out, reason, group.values())
 
     kept = sorted(groups, key=_rank)
     for group in kept.copy():
@@ -119,7 +120,7 @@ def _finds_duplicates(column: Candidate) -> bool:
 def _says_nothing(group: Group, lists: int) -> str | None:
     columns = list(group.values())
     if len(group) == 1 and lists > 1 and not _finds_duplicates(columns[0]):
-        return "in one list only"
+        return "no other list was found to hold it"
     complete = all(column.sample.complete for column in columns)
     constant = all(column.distinct == 1 and column.sample.rows >= 5 for column in columns)
     if constant and (complete or not columns[0].concept):
