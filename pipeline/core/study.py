@@ -117,6 +117,7 @@ def columns_of(recipe: Recipe) -> list[str]:
 class Source(Section):
     path: str
     id: str | None = None
+    person: str | None = None  # the column of a number that is the same in all of one person's rows
     duplicates: bool = True
     columns: dict[str, Recipe] = Field(default={})  # an empty list: this list lacks the field
     recode: dict[str, dict[str, str]] = Field(default={})  # by field: this list's label = the label to compare
@@ -156,6 +157,8 @@ class Study(Section):
         for name, source in self.lists.items():
             if not name or name in ("count", *self.population.by):
                 raise ValueError(f"a list cannot be called {name!r}, as table.csv needs that heading; rename the list")
+            if source.person and not source.duplicates:
+                raise ValueError(f"lists.{name}: `person` joins rows of this list, so `duplicates` cannot be false")
             for key in ("columns", "recode"):
                 for field in getattr(source, key):
                     if field not in known:

@@ -42,7 +42,7 @@ class Bucket:
     def receive(scratch: Folder, parts: int, link_senders: int, number: int) -> "Bucket":
         records = shuffle.receive(scratch / "records", parts, number)
         links = shuffle.receive(scratch / "links", link_senders, number)
-        return Bucket(records.unify_dictionaries().combine_chunks(), links.combine_chunks())
+        return Bucket(records.unify_dictionaries().combine_chunks(), _without_repeats(links).combine_chunks())
 
     @cached_property
     def source(self) -> np.ndarray:
@@ -134,3 +134,14 @@ class Bucket:
         is_doubtful[leader[members[(drawn != found[:, None]).any(axis=1)]]] = True
         kept = is_doubtful[leader[members]]
         return Grouping(entity, probability, members[kept], (np.cumsum(kept, dtype=np.int32) - 1)[drawn[kept]])
+
+
+def _without_repeats(links: pa.Table) -> pa.Table:
+    """Two rows with one person number may have been linked already. The forced link stands for both."""
+    is_forced = links["odds"].to_numpy() >= FORCED
+    if not is_forced.any():
+        return links
+    a, b = (links[end].to_numpy().astype(np.uint64) for end in "ab")
+    order = np.argsort(~is_forced, kind="stable")
+    pairs = np.minimum(a, b) << np.uint64(32) | np.maximum(a, b)
+    return links.take(np.sort(order[np.unique(pairs[order], return_index=True)[1]]))

@@ -28,8 +28,9 @@ def check_columns(study: Study, readers: dict[str, list[Reader]]) -> list[str]:
                     f"list {name!r}: {reader.file} has none of the list's columns. Move it out of the folder, or "
                     "name the list's files by a pattern such as *.csv."
                 )
-            if source.id and source.id not in columns:
-                raise InputError(f"list {name!r}: {_lacks(reader, source.id)} Correct `id`, or leave it out.")
+            for key, column in (("id", source.id), ("person", source.person)):
+                if column and column not in columns:
+                    raise InputError(f"list {name!r}: {_lacks(reader, column)} Correct `{key}`, or leave it out.")
         for field, (recipe, _) in recipes(study, source).items():
             for column in columns_of(recipe):
                 lacking = [reader for reader, columns in found if column not in columns]

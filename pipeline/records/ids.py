@@ -111,7 +111,8 @@ def _repeated(work: Work, uid: int, senders: list[int], parts: list[Part], piece
     )
     return InputError(
         f"list {name!r}: the id column {work.study.lists[name].id!r} has the same id in {rows}. Give each record "
-        "its own id, or leave `id` out of the study to have ids made from the records."
+        "its own id, or leave `id` out of the study to have ids made from the records. If those rows are "
+        "one person, name the column as the list's `person` instead."
     )
 
 

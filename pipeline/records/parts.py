@@ -15,6 +15,7 @@ from linkcount.pipeline.records.cleaning import dates, text
 from linkcount.pipeline.records.cleaning.conventions import Conventions, Evidence
 from linkcount.pipeline.records.cleaning.headings import heading_key
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS, Normaliser, category_labels
+from linkcount.pipeline.records.cleaning.persons import person_hashes
 from linkcount.pipeline.records.cleaning.recipes import make_field
 from linkcount.pipeline.records.cleaning.several import each_value
 from linkcount.pipeline.records.cleaning.values import Values
@@ -61,13 +62,14 @@ def write_piece(study: Study, folder: Folder, task_bytes: int, job: tuple[int, P
     reading = Reading([], Tally(), conventions)
     clean = Normaliser(reading.conventions, source.missing)
     wanted = list(dict.fromkeys(piece.columns.values()))
-    ids_as_hex = [piece.columns[source.id]] if source.id else []
+    ids_as_hex = [piece.columns[name] for name in (source.id, source.person) if name]
     for rows in piece.reader.rows(piece.span, wanted, block_bytes(task_bytes), ids_as_hex):
         reading.tally.rows.update(rows.skipped, records=len(rows.numbers))
         if not len(rows.numbers):
             continue
         ids, columns = _normalise(study, piece, rows, clean, reading.tally)
         uids = text.hashes(ids, piece.source)
+        persons = {"person": _persons(source, piece, rows)} if source.person else {}
         size = (
             ids.nbytes
             + uids.nbytes
@@ -77,7 +79,9 @@ def write_piece(study: Study, folder: Folder, task_bytes: int, job: tuple[int, P
         for at in range(count):
             some = slice(len(ids) * at // count, len(ids) * (at + 1) // count)
             table = pa.table(
-                {"record_id": ids[some], "uid": uids[some]} | {name: one.encoded(some) for name, one in columns.items()}
+                {"record_id": ids[some], "uid": uids[some]}
+                | {name: one[some] for name, one in persons.items()}
+                | {name: one.encoded(some) for name, one in columns.items()}
             )
             file = f"{number}-{len(reading.parts)}.arrow"
             folder.write_table(file, table)
@@ -158,6 +162,10 @@ def _given_ids(name: str, piece: Piece, rows: Rows) -> pa.Array:
             "Give the row an id or remove it, or leave `id` out of the study to have ids made from the records."
         )
     return ids
+
+
+def _persons(source: Source, piece: Piece, rows: Rows) -> np.ndarray:
+    return person_hashes(Values.of(rows.table[piece.columns[str(source.person)]]), piece.source, source.missing)
 
 
 def _content_hashes(values: Values, kind: StudyKind, salt: str) -> np.ndarray:

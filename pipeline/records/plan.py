@@ -48,7 +48,7 @@ def part_of_field(study: Study, name: str) -> Derived | None:
 
 def named_columns(study: Study, source: Source) -> list[str]:
     columns = [column for recipe, _ in recipes(study, source).values() for column in columns_of(recipe)]
-    return list(dict.fromkeys([source.id, *columns] if source.id else columns))
+    return list(dict.fromkeys(filter(None, [source.id, source.person, *columns])))
 
 
 def open_lists(study: Study, names: list[str], map_tasks: Mapper, guess: bool = False) -> dict[str, list[Reader]]:

@@ -5,6 +5,7 @@ Each part is an Arrow file of one list's records, with the columns:
 - `record_id`: text, as given.
 - `uid`: uint64, a hash of the list's name and the record's id. Every tie and every sample follows it, so that
   the order of lists and rows cannot change a result.
+- `person`, if the list has person numbers: uint64, a hash of the list's name and the number, or 0 for none.
 - `field:NAME` for each compared field: normalised text, null where missing. Names and text are case-folded words
   without accents, one space apart. Codes have no spaces or punctuation. Dates are `YYYYMMDD`, with zeros for unknown
   parts. Numbers are plain decimals, with no exponent or needless zeros.

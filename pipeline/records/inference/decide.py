@@ -24,6 +24,7 @@ from linkcount.pipeline.records.inference.candidate import Group
 from linkcount.pipeline.records.inference.correspond import correspond
 from linkcount.pipeline.records.inference.kinds import candidates, id_column
 from linkcount.pipeline.records.inference.left_out import LeftOut, sentences, unused
+from linkcount.pipeline.records.inference.person import person_column
 from linkcount.pipeline.records.inference.redundancy import useful
 from linkcount.pipeline.records.inference.reshape import reshape
 from linkcount.pipeline.records.inference.sample import Sample, take_sample
@@ -68,7 +69,7 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
         }
     )
     study.notes = [
-        *map(_describe_list, samples),
+        *(_describe_list(sample, study.lists[sample.name].person) for sample in samples),
         *_describe_fields(study),
         *sentences(unused(left_out, samples, study)),
     ]
@@ -119,13 +120,16 @@ def _source(sample: Sample, path: str, fields: dict[str, Group]) -> dict[str, An
         name: group[sample.name].recipe if sample.name in group else [] for name, group in fields.items()
     }
     columns = {name: recipe for name, recipe in recipes.items() if recipe != name}
-    return {"path": path, "id": id_column(sample), "columns": columns}
+    person = person_column(sample, list(fields.values()))
+    return {"path": path, "id": id_column(sample), "person": person, "columns": columns}
 
 
-def _describe_list(sample: Sample) -> str:
+def _describe_list(sample: Sample, person: str | None) -> str:
     choices = sample.reader.choices
     column = id_column(sample)
     facts = [f"its ids are in {column!r}" if column else "it has no id column, so ids are made from the records"]
+    if person:
+        facts.append(f"rows with the same {person!r} are one person")
     if "sheet" in choices:
         facts.append(f"it is on sheet {choices['sheet']!r}")
     if (row := choices.get("header_row", 1)) != 1:
