@@ -13,7 +13,7 @@ from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.records.originals import original_rows
 from linkcount.pipeline.records.readers import json_lines
 from linkcount.pipeline.records.text_table import read_text_table
-from tests.input.saving import as_csv, as_parquet, as_workbook, as_zip
+from tests.input.saving import as_csv, as_ods, as_parquet, as_workbook, as_xls, as_zip
 
 HEADER = ["rec_id", "family name", "Date of birth", "postcode"]
 ROWS = [
@@ -56,6 +56,10 @@ FORMS = {
     "gaps.csv": as_csv([HEADER, ROWS[0], [], ["  "], ROWS[1], [""] * 4, ROWS[2], [""] * 4, ["Total", "3", "", ""]]),
     "two rows.csv": "rec_id,Person,,postcode\n,family name,Date of birth,\n" + as_csv(ROWS),
     "two rows.xlsx": as_workbook({"a": [["Title"], ["rec_id", "Person", "", "postcode"], ["", *HEADER[1:3]], *TYPED]}),
+    "fenced.csv": f"```csv\n{PLAIN}```\n",
+    "carets.psv": as_csv(TABLE, delimiter="^"),
+    "a.xls": as_xls(TABLE, from_1904=False),
+    "a.ods": as_ods(TABLE),
     "units.csv": as_csv([HEADER, ["", "(in full)", "yyyy-mm-dd", "-"], *ROWS]),
     "footnotes.csv": PLAIN + '\nSource: the registry, 1999\n"* one is doubtful",,,\n',
     "joined.csv": as_csv([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
@@ -245,6 +249,26 @@ def test_nested_values_and_long_numbers(prepare, write):
     assert records == [("12345678901234567891", "ana luz"), ("12345678901234567892", "ana luz")]
     table = pa.Table.from_pylist([{"rec_id": 5e12, "name": {"given": "Ana", "family": "Orlen"}}])
     assert prepare(study(write("a.parquet", as_parquet(table)), fields)).records() == [("5000000000000", "ana")]
+
+
+def test_json_keys_come_from_the_top_of_the_file(prepare, write):
+    lines = [json.dumps({"name": "x" * 1_000})] * 4_200 + [json.dumps({"name": "Pem", "sex": "M"})]
+    with pytest.raises(InputError, match="has no column 'sex'"):
+        prepare(study(write("a.jsonl", "\n".join(lines)), {"sex": "category"}, id=None))
+    assert (
+        prepare(study(write("a.jsonl", "\n".join(lines[200:])), {"sex": "category"}, id=None)).column("sex")[-1] == "m"
+    )
+
+
+def test_blank_and_repeated_headings_are_named_by_position(write):
+    names = ["name (column 1)", "column 2", "name (column 3)"]
+    assert read_text_table(write("a.csv", "name,,name\nIlka,7,Orlen\n"), names).to_pylist() == [
+        dict(zip(names, ["Ilka", "7", "Orlen"], strict=True))
+    ]
+
+
+def test_an_encoding_that_is_not_unicode_is_named(prepare, write):
+    assert "cp1252" in " ".join(prepare(study(write("a.csv", FORMS["windows.csv"]))).prepared.notes)
 
 
 def test_several_sheets_of_records_need_a_choice(prepare, write):

@@ -15,7 +15,7 @@ from linkcount.pipeline.records.readers.columns import is_unnamed
 from linkcount.pipeline.records.readers.list_file import File
 
 TOTALS = ["Total", "TOTAL", "total", "Totals", "TOTALS", "Grand Total", "Grand total", "Total general"]
-NOTE = r"(?i)^\s*((sources?|notes?|fuentes?|notas?|fonte|quelle|total)\s*:|\*+ ?\pL+ )"
+NOTE = r"(?i)^\s*((sources?|notes?|fuentes?|notas?|fonte|quelle|total)\s*:|\*+ ?\pL+ |```)"
 NOTE_ROWS = 20  # at the end of a table
 FEW_ROWS = 5_000  # fewer are not worth a block of their own
 ENOUGH_ROWS = 100_000
