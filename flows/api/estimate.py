@@ -74,7 +74,7 @@ def estimate(
     try:
         if refusal:
             raise NotEstimable(refusal)
-        result = estimate_population(strata, options, mapper, saved, say)
+        result = estimate_population(strata, options, mapper, saved, say).figures
     except NotEstimable as reason:
         result = dict.fromkeys(("estimate", "lower", "upper")) | {
             "model": options.model,

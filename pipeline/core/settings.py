@@ -1,8 +1,9 @@
 """The sections of a study that steer blocking, linkage and the population estimate."""
 
+from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 class Section(BaseModel):
@@ -44,8 +45,42 @@ class Linkage(Section):
         return self
 
 
+Value = Annotated[int | float | str, BeforeValidator(lambda value: str(value) if isinstance(value, date) else value)]
+
+
+class Limits(Section):
+    """The values from `min` to `max`, both included, but for those in `exclude`."""
+
+    min: Value | None = None
+    max: Value | None = None
+    exclude: list[Value] | None = None
+
+
+Condition = list[Value] | Limits  # a list holds the values that are wanted
+
+
+class Counting(Section):
+    """The settings of one list that say how its records are counted. None leaves one to be worked out."""
+
+    where: dict[str, Condition] | None = None  # only these rows count
+    reach: dict[str, Condition] | None = None  # the list covers only these people
+    copies: list[str] | None = None  # the lists that it took records from
+    people: str | None = None  # the column that says how many people a row stands for
+    outsiders: bool | None = None  # whether it holds people from outside the population
+    area: str | None = None  # the list is a survey of whole areas, which this column names
+
+    @property
+    def own_columns(self) -> list[str]:
+        """The columns that these settings read from this list alone."""
+        return [*(self.where or ()), *filter(None, [self.people, self.area])]
+
+
 class Population(Section):
     by: list[str] = []
+    bands: dict[str, Annotated[list[Value], Field(min_length=1)]] | None = None  # by column: where each band starts
+    where: dict[str, Condition] | None = None  # who belongs to the population
+    rank: list[str] | None = None  # the lists whose labels win a contradiction, the best first
+    pooling: Literal["auto", "partial", "none"] | None = None
     model: str | None = None
     level: float | None = Field(None, gt=0, lt=1)
     bias_correction: bool | None = None
@@ -55,3 +90,7 @@ class Population(Section):
     prior_count: float | None = Field(None, gt=0)
     classes: int | None = Field(None, ge=1)
     max_missed: int | None = Field(None, ge=1)
+
+
+class Report(Section):
+    language: Literal["en", "es", "fr", "ar"] | None = None

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, get_args
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from linkcount.pipeline.core.errors import InputError, made_safe
-from linkcount.pipeline.core.settings import Blocking, Linkage, Population, Section
+from linkcount.pipeline.core.settings import Blocking, Counting, Linkage, Population, Report, Section
 from linkcount.pipeline.core.stores import file_system
 from linkcount.pipeline.core.system import full_path
 
@@ -114,7 +114,7 @@ def columns_of(recipe: Recipe) -> list[str]:
     return [recipe] if isinstance(recipe, str) else recipe
 
 
-class Source(Section):
+class _File(Section):
     path: str
     id: str | None = None
     person: str | None = None  # the column of a number that is the same in all of one person's rows
@@ -131,6 +131,10 @@ class Source(Section):
     decimal: DecimalMark | None = None
 
 
+class Source(Counting, _File):
+    """One list."""
+
+
 class Study(Section):
     lists: dict[str, Source] = Field(min_length=1)
     fields: dict[str, StudyKind] = Field(min_length=1)
@@ -138,9 +142,43 @@ class Study(Section):
     blocking: Blocking = Field(default_factory=Blocking.model_construct)
     linkage: Linkage = Field(default_factory=Linkage.model_construct)
     population: Population = Field(default_factory=Population.model_construct)
+    report: Report = Field(default_factory=Report.model_construct)
     notes: list[str] = Field(
         default=[], exclude=True
     )  # what was decided, where the study was worked out from bare files
+
+    @property
+    def common_columns(self) -> list[str]:
+        """The columns that counting reads from every list."""
+        reach = [column for _, source in sorted(self.lists.items()) for column in source.reach or ()]
+        return list(dict.fromkeys([*self.population.by, *(self.population.where or ()), *reach]))
+
+    @property
+    def carried(self) -> list[str]:
+        """The columns whose labels each record carries to the count."""
+        own = [column for _, source in sorted(self.lists.items()) for column in source.own_columns]
+        return list(dict.fromkeys([*self.common_columns, *own]))
+
+    @model_validator(mode="after")
+    def _can_be_counted(self) -> Self:
+        named = {"population.rank": self.population.rank} | {
+            f"lists.{name}.copies": one.copies for name, one in self.lists.items()
+        }
+        for setting, names in named.items():
+            for name in set(names or ()) - set(self.lists):
+                raise ValueError(f"{setting}: {name!r} is not a list.{suggestion(name, self.lists)}")
+        for name in set(self.population.bands or ()) - set(self.carried):
+            raise ValueError(f"population.bands: {name!r} is not in `by`. Add it there.")
+        for name, source in self.lists.items():
+            if name in (source.copies or ()):
+                raise ValueError(f"lists.{name}.copies: a list cannot copy itself")
+            for column in source.reach or ():
+                if self.fields.get(column) == "date" and column not in (self.population.bands or ()):
+                    raise ValueError(f"lists.{name}.reach: use '{column}:year', or give {column!r} bands")
+        outsiders = [source.outsiders for source in self.lists.values()]
+        if all(outsiders) or (len(outsiders) < 3 and len(set(outsiders)) > 1):
+            raise ValueError("outsiders can be told from the population only with three lists, one free of them")
+        return self
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -153,7 +191,7 @@ class Study(Section):
         for name in self.roles:
             if name not in self.fields:
                 raise ValueError(f"roles: {name!r} is not a field.{suggestion(name, self.fields)}")
-        known = [*self.fields, *self.population.by]
+        known = [*self.fields, *self.carried]
         for name, source in self.lists.items():
             if not name or name in ("count", *self.population.by):
                 raise ValueError(f"a list cannot be called {name!r}, as table.csv needs that heading; rename the list")

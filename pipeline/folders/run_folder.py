@@ -17,7 +17,7 @@ RECEIPT = "finished.json"
 RUN_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d{6}Z")  # of a scheduled run
 ATTEMPT = re.compile(r"[a-z_]+-[0-9a-f]{12}")  # the folder of one attempt at a stage
 OUTPUTS = ("entities.parquet", "links.parquet", "table.csv", "summary.json", "study.toml", "report.html")
-FURTHER_OUTPUTS = ("changes.parquet", "costliest_keys.csv")
+FURTHER_OUTPUTS = ("changes.parquet", "costliest_keys.csv", "draws.parquet")
 
 
 class Receipt(BaseModel):

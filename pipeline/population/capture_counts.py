@@ -6,8 +6,8 @@ Such a vector says how many records an entity has in each list: three bits a lis
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.entities.strata import Stratum, factorise, number_strata, strata_of
 
 BITS = 3
@@ -22,21 +22,23 @@ class CaptureCounts:
     counts: np.ndarray  # [cell, grouping]: the published entities, then each draw
 
 
-def _vectors(group: np.ndarray, source: np.ndarray, lists: int) -> np.ndarray:
-    """By group name; 0 for a name that no group has."""
-    copies = np.bincount(group * np.int64(lists) + source, minlength=len(group) * lists).reshape(-1, lists)
+def _vectors(group: np.ndarray, source: np.ndarray, is_counted: np.ndarray, lists: int) -> np.ndarray:
+    """By group name; 0 for a name that no group has, and for a group with no record that counts."""
+    places = (group * np.int64(lists) + source)[is_counted]
+    copies = np.bincount(places, minlength=len(group) * lists).reshape(-1, lists)
     return np.minimum(copies, MOST_COPIES) @ (1 << BITS * np.arange(lists))
 
 
-def count_vectors(resolved: Folder, lists: int, by: list[str], bucket: int) -> CaptureCounts:
-    records = resolved.read_table(f"groups/{bucket}.arrow")
-    drawn = resolved.read_arrays(f"groups/{bucket}.npz")
+def count_vectors(
+    records: pa.Table, drawn: dict[str, np.ndarray], is_counted: np.ndarray, lists: int, by: list[str]
+) -> CaptureCounts:
+    """`records` and `drawn` are a bucket's groups, as the resolve stage leaves them."""
     entity = records["entity"].to_numpy()
     source = records["source"].to_numpy()
     doubtful = drawn["doubtful"]
     strata, stratum = strata_of(records, entity, by)
     blanks = np.array([labels.count(None) for labels in strata], np.int64)[stratum]
-    published = _vectors(entity, source, lists)
+    published = _vectors(entity, source, is_counted, lists)
     settled = published.copy()
     settled[doubtful] = 0
     groupings = [(stratum, published), (stratum, settled)]
@@ -45,7 +47,7 @@ def count_vectors(resolved: Folder, lists: int, by: list[str], bucket: int) -> C
     for draw in drawn["draws"].T:
         of_group = np.zeros(len(doubtful), np.int64)
         of_group[draw[best_last]] = stratum[doubtful[best_last]]
-        groupings.append((of_group, _vectors(draw, source[doubtful], lists)))
+        groupings.append((of_group, _vectors(draw, source[doubtful], is_counted[doubtful], lists)))
     groupings = [(where[vector > 0], vector[vector > 0]) for where, vector in groupings]
     vectors, index = factorise(np.concatenate([vector for _, vector in groupings]))
     cells, cell = factorise(np.concatenate([where for where, _ in groupings]) * len(vectors) + index)

@@ -80,12 +80,13 @@ def correct(found: CaptureCounts, resolved: Resolved, scheme: Scheme, seed: int)
     target = _unseen_pairs(resolved, drawn.shape[1], seed)
     seen = table[:, 1:].copy()
     for _ in range(_STEPS):
-        splits = chance[:, None] * table[cell[whole], 1:]
+        splits = chance[:, None] * np.maximum(table[cell[whole], 1:], 0)
         pairs_lost = np.zeros_like(target)
         np.add.at(pairs_lost, row, (size[whole] - 1)[:, None] * splits)
         splits *= (target / np.maximum(pairs_lost, 1e-12))[row]
         true = seen.copy()
         for where, sign in ((cell[whole], 1), (rest, -1), (alone, -1)):
             np.add.at(true, where, sign * splits)
-        table[:, 1:] = np.maximum(true, 0)
+        # A cell may fall below 0: the lost record often has a blank label, and is moved here when that is imputed.
+        table[:, 1:] = true
     return CaptureCounts(found.strata, stratum, vector, table)

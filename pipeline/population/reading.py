@@ -11,7 +11,7 @@ import numpy as np
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.population.sheet import Sheet, read_sheet
-from linkcount.pipeline.population.strata import Strata
+from linkcount.pipeline.population.strata import Strata, label_order
 
 MOST_LISTS = 32
 MOST_PEOPLE = 10**11
@@ -73,7 +73,7 @@ def read_capture_table(
         tuple(spelled[sheet.columns[name][row]] for name, spelled in zip(by, spellings, strict=True))
         for row in kept.tolist()
     ]
-    number = {label: i for i, label in enumerate(sorted(set(labels), key=_label_order))}
+    number = {label: i for i, label in enumerate(sorted(set(labels), key=label_order))}
     stratum = np.array([number[label] for label in labels])
     return Strata(lists, tuple(by), list(number), stratum, history[kept], counts[None, kept]), warnings
 
@@ -98,10 +98,6 @@ def _spellings(sheet: Sheet, name: str, warnings: list[str]) -> dict[str, str | 
     if any(label and label != cell.strip() for cell, label in spelled.items()):
         warnings.append(f"Values of {name} that differ only in case, spacing or a final stop were taken as one.")
     return spelled
-
-
-def _label_order(label: tuple[str | None, ...]) -> list[str]:
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), value or "") for value in label]
 
 
 def _mark(cell: str) -> int | None:

@@ -10,12 +10,15 @@ from linkcount.pipeline.population.estimators.result import Estimate, Options
 WIDE = 0.25  # half the interval's width, as a share of the estimate
 
 
-def combine(parts: list[Estimate], seen: float, unestimated: float, options: Options) -> dict[str, Any]:
+def combine(
+    parts: list[Estimate], seen: float, unestimated: float, options: Options, linkage_draws: int | None = None
+) -> dict[str, Any]:
     """`seen` counts everyone, the `unestimated` people of strata that have no estimate among them.
 
     Each side of the interval is built from the strata's margins on that side (Zou and Donner's recovery of variance),
     which keeps their skew. Sampling errors are independent and add in squares. A wrong model is likely to be wrong in
-    every stratum, so those margins add as they are. Linkage moves all strata together, draw by draw.
+    every stratum, so those margins add as they are. Linkage moves all strata together, draw by draw. Any draws after
+    the first `linkage_draws` come from resampling, and count as sampling error.
     """
     estimate = unestimated + sum(part.estimate for part in parts)
     margins = np.array([[part.estimate - part.lower, part.upper - part.estimate] for part in parts])
@@ -24,7 +27,10 @@ def combine(parts: list[Estimate], seen: float, unestimated: float, options: Opt
     model_share = np.array([[part.model_share] for part in parts])
     sampling = (margins**2 * (1 - model_share)).sum(axis=0)
     model = (margins * np.sqrt(model_share)).sum(axis=0) ** 2
-    linkage = np.full(2, _linkage_margin(np.sum([part.shifts for part in parts], axis=0), options.z) ** 2)
+    shifts = np.sum([part.shifts for part in parts], axis=0)
+    drawn = np.full(2, _margin_of_draws(shifts, options.z) ** 2)
+    linkage = drawn * (shifts[:linkage_draws] ** 2).sum() / max((shifts**2).sum(), 1e-300)
+    sampling += drawn - linkage
     below, above = np.sqrt(sampling + model + linkage).tolist()
     # Each stratum's own interval allows for its bias, but in squares, and over many strata biases add as they are.
     biases = np.clip([part.bias for part in parts], -margins[:, 1], margins[:, 0])
@@ -40,7 +46,7 @@ def combine(parts: list[Estimate], seen: float, unestimated: float, options: Opt
     }
 
 
-def _linkage_margin(shifts: np.ndarray, z: float) -> float:
+def _margin_of_draws(shifts: np.ndarray, z: float) -> float:
     if len(shifts) < 2:
         return 0.0
     student = z + (z**3 + z) / (4 * (len(shifts) - 1))  # the spread is itself estimated, from few draws
@@ -53,3 +59,9 @@ def width_doubts(figures: dict[str, Any]) -> list[str]:
     if figures["upper"] - figures["lower"] > 2 * WIDE * figures["estimate"]:
         return [f"the interval's upper end is {figures['upper'] / figures['lower']:,.1f} times its lower end"]
     return []
+
+
+def weakness(doubts: list[str], notes: list[str]) -> dict[str, Any]:
+    """The keys `weak` and `warnings`."""
+    verdict = [f"The population estimate is weak: {'; '.join(doubts)}."] if doubts else []
+    return {"weak": bool(doubts), "warnings": verdict + notes}

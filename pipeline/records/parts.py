@@ -19,6 +19,8 @@ from linkcount.pipeline.records.cleaning.persons import person_hashes
 from linkcount.pipeline.records.cleaning.recipes import make_field
 from linkcount.pipeline.records.cleaning.several import each_value
 from linkcount.pipeline.records.cleaning.values import Values
+from linkcount.pipeline.records.collective import people_in_rows
+from linkcount.pipeline.records.conditions import banded
 from linkcount.pipeline.records.ids import hexadecimal
 from linkcount.pipeline.records.plan import Piece, part_of_field, recipes
 from linkcount.pipeline.records.prepared import PART_ROWS, Part
@@ -126,15 +128,19 @@ def _normalise(
     tally.rows["blank_records"] += size - int(any_filled.sum())
 
     columns = {f"field:{name}": values[name] for name in study.fields}
-    for name in study.population.by:
+    for name in study.carried:
         if part := part_of_field(study, name):
             stratum = make_field(part, "category", values, Normaliser(Conventions({}), []))
         elif isinstance(recipe := made[name][0], str) and made[name][1] not in ("date", "number"):
             stratum = _as_written(values[name], raw[recipe], source.recode.get(name, {}))
         else:
             stratum = values[name]
+        if starts := (study.population.bands or {}).get(name):
+            stratum = banded(stratum, starts, study.fields.get(name) == "date", f"population.bands.{name}")
         columns[f"stratum:{name}"] = stratum
         tally.add_labels(f"stratum:{name}", stratum.tally(MAX_LABELS))
+    names = (raw[column] for recipe, kind in made.values() if kind in NAME_KINDS for column in columns_of(recipe))
+    columns["people"] = people_in_rows(names, size)
     return _given_ids(source.id, piece, rows) if source.id else hexadecimal(content), columns
 
 

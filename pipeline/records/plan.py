@@ -32,11 +32,12 @@ class Piece:
 
 
 def recipes(study: Study, source: Source) -> dict[str, tuple[Recipe, StudyKind]]:
-    """Return how a list makes each field, and each stratum that is no field."""
+    """Return how a list makes each field, and each other column that is carried to the count."""
     made = {field: (source.columns.get(field, field), kind) for field, kind in study.fields.items()}
-    for stratum in study.population.by:
+    for stratum in study.carried:
         if stratum not in made and not part_of_field(study, stratum):
-            made[stratum] = (source.columns.get(stratum, stratum), "category")
+            is_read = stratum in (*study.common_columns, *source.own_columns)
+            made[stratum] = (source.columns.get(stratum, stratum) if is_read else [], "category")
     return made
 
 

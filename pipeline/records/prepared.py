@@ -9,7 +9,8 @@ Each part is an Arrow file of one list's records, with the columns:
 - `field:NAME` for each compared field: normalised text, null where missing. Names and text are case-folded words
   without accents, one space apart. Codes have no spaces or punctuation. Dates are `YYYYMMDD`, with zeros for unknown
   parts. Numbers are plain decimals, with no exponent or needless zeros.
-- `stratum:NAME` for each stratum: its label as text, in one spelling for all lists, null where missing.
+- `stratum:NAME` for each of `Study.carried`: its label as text, in one spelling for all lists, null where missing.
+- `people`: how many people the row stands for, as text, where its name says that they are several; else null.
 
 Fields and strata are `dictionary<int32, string>` in one chunk. A dictionary holds each value that its part uses,
 once, and no null. The parts of a list hold its records in the order of its files and rows.

@@ -77,18 +77,16 @@ def relabel(
     """Add one coding of each category and one spelling of each stratum. Return the recodings, by list and field."""
     study = work.study
     recodes: dict[str, dict[str, dict[str, str]]] = {source: {} for source in tallies}
-    for name in dict.fromkeys(
-        [*(name for name, kind in study.fields.items() if kind == "category"), *study.population.by]
-    ):
-        column = f"stratum:{name}" if name in study.population.by else f"field:{name}"
+    for name in dict.fromkeys([*(name for name, kind in study.fields.items() if kind == "category"), *study.carried]):
+        column = f"stratum:{name}" if name in study.carried else f"field:{name}"
         written = {source: tally.labels.get(column, Counter()) for source, tally in tallies.items()}
         if any(labels is None for labels in written.values()):
-            if name in study.population.by:
-                raise InputError(
-                    f"population.by: {name!r} has more labels than the limit of {MAX_LABELS:,}. Group them."
-                )
+            if name in study.carried:
+                raise InputError(f"The column {name!r} has more labels than the limit of {MAX_LABELS:,}. Group them.")
             continue
         if study.fields.get(name) in ("date", "number") or (name.partition(":")[0] in study.fields and ":" in name):
+            continue
+        if name in (study.population.bands or ()):
             continue
         folded = {
             source: dict(zip(labels or (), codings.fold(list(labels or ())), strict=True))
@@ -115,7 +113,7 @@ def relabel(
                 if study.fields.get(name) == "category":
                     revision.labels[f"field:{name}"] = change
             respelt = {label: shown.get(new := change.get(key, key), new) for label, key in folded[source].items()}
-            if name in study.population.by and any(old != new for old, new in respelt.items()):
+            if name in study.carried and any(old != new for old, new in respelt.items()):
                 revision.labels[column] = respelt
     return recodes
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from linkcount.pipeline.core.progress import say
+from linkcount.pipeline.core.settings import Counting
 from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.records.preparation import prepare_lists
@@ -12,11 +13,20 @@ from linkcount.pipeline.records.readers.files import find_files
 def inputs(study: Study) -> Any:
     """Return all that this stage's output depends on."""
     lists = {
-        name: [source.model_dump(exclude={"duplicates"}), [file.identity() for file in find_files(source.path)]]
+        name: [
+            source.model_dump(exclude={"duplicates", *Counting.model_fields}),
+            source.own_columns,
+            [file.identity() for file in find_files(source.path)],
+        ]
         for name, source in sorted(study.lists.items())
     }
     fields = [list(field) for field in study.fields.items()]
-    return {"lists": lists, "fields": fields, "roles": study.roles, "strata": study.population.by}
+    return {
+        "lists": lists,
+        "fields": fields,
+        "roles": study.roles,
+        "strata": [study.common_columns, study.population.bands],
+    }
 
 
 def run(work: Work) -> None:

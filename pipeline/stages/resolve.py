@@ -29,9 +29,10 @@ from linkcount.pipeline.entities.resolver import DRAWS, Resolver
 from linkcount.pipeline.entities.unseen import Visibility
 from linkcount.pipeline.model.fitted import Fitted
 from linkcount.pipeline.model.tails import DrawnMatches
+from linkcount.pipeline.records.codes import code_columns
 from linkcount.pipeline.records.prepared import Part, Prepared
 
-_BYTES_PER_RECORD = 100  # beside its packed row
+_BYTES_PER_RECORD = 100  # beside its packed row and its codes
 _LINK_SWEEPS = 3e6
 _MOST_SWEEPS = 400  # small inputs can afford longer chains
 
@@ -55,7 +56,7 @@ def run(work: Work) -> None:
         kept += bind_decisions(work, decided, fitted.model, compared.tasks)
     bind_persons(work, parts, blocks, fitted.model, decided)
 
-    partitioned = partition_links(work, parts, blocks.size + _BYTES_PER_RECORD * records)
+    partitioned = partition_links(work, parts, blocks.size + (_BYTES_PER_RECORD + 4 * len(scheme.fields)) * records)
     buckets = partitioned.partitioner.buckets
     if partitioned.cut:
         work.warnings.append(
@@ -110,6 +111,7 @@ def _send_part(
             "source": np.full(part.rows, lists.index(part.source), np.int8),
             "row": rows_in_order(stages["block"], number, ["row"])["row"],
             **{name: records[name] for name in carried},
+            **code_columns(records, Prepared.read(stages["prepare"]).fields),
         }
     )
     shuffle.send(scratch / "records", number, table.schema, shuffle.split(table, bucket, partitioner.buckets))

@@ -30,7 +30,7 @@ def test_parts_follow_the_contract(prepare, write):
     table = outcome.work.folder.read_table(outcome.prepared.parts[1].file)
     words = pa.dictionary(pa.int32(), pa.string())
     assert table.schema == pa.schema(
-        {"record_id": pa.string(), "uid": pa.uint64(), "field:name": words, "stratum:sex": words}
+        {"record_id": pa.string(), "uid": pa.uint64(), "field:name": words, "stratum:sex": words, "people": words}
     )
     assert table["field:name"].chunk(0).dictionary.to_pylist() == ["ilka"]
     assert outcome.column("stratum:sex") == ["M", "F", None]

@@ -88,7 +88,7 @@ def _average_alike(tables: list[Table], options: Options) -> Iterator[Estimate]:
             bias=float(bias[at]),
             details={}
             if options.point_only
-            else {"models": _plausible(table, models.models[at], weight[at], sizes[at])},
+            else {"models": plausible(table.lists, models.models[at], weight[at], sizes[at])},
             notes=[misfit] if dispersion[at] > 1 else [],
         )
 
@@ -113,32 +113,45 @@ def _weigh(
     models: Candidates, fits: _Fits, counts: np.ndarray, deviations: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each model's weight, and each table's dispersion."""
-    used = np.isfinite(models.precision)
-    parameters = (used * (1 - np.where(used, models.precision, 0) * np.linalg.diagonal(fits.covariance))).sum(axis=-1)
     misfit = fits.deviance - _explained_by_linkage(models.design, fits, counts[:, None], deviations)
-    dispersion = _dispersion(misfit, counts.shape[1] - parameters)
-    score = misfit / dispersion[:, None] + PENALTY * parameters + _negative_heterogeneity(fits)
+    return model_weights(models, fits.coefficients, fits.covariance, misfit, counts.shape[1])
+
+
+def model_weights(
+    models: Candidates, coefficients: np.ndarray, covariance: np.ndarray, misfit: np.ndarray, cells: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """By AIC, with the effective number of parameters. Also returns each table's dispersion."""
+    used = np.isfinite(models.precision)
+    parameters = (used * (1 - np.where(used, models.precision, 0) * np.linalg.diagonal(covariance))).sum(axis=-1)
+    dispersion = _dispersion(misfit, cells - parameters)
+    score = misfit / dispersion[:, None] + PENALTY * parameters + _negative_heterogeneity(coefficients, covariance)
     weight = models.weight * np.exp((score.min(axis=1, keepdims=True) - score) / 2)
     weight *= weight > NEGLIGIBLE * weight.sum(axis=1, keepdims=True)
     return weight / weight.sum(axis=1, keepdims=True), dispersion
 
 
-def _plausible(table: Table, models: list[Model], weight: np.ndarray, sizes: np.ndarray) -> list[dict[str, Any]]:
+def plausible(
+    lists: tuple[str, ...], models: list[Model], weight: np.ndarray, sizes: np.ndarray
+) -> list[dict[str, Any]]:
     rows = [
-        {"model": model_name(model, table.lists), "weight": share, "estimate": size, "lower": lower, "upper": upper}
+        {"model": model_name(model, lists), "weight": share, "estimate": size, "lower": lower, "upper": upper}
         for model, share, (size, lower, upper) in zip(models, weight.tolist(), sizes.tolist(), strict=True)
         if share >= PLAUSIBLE
     ]
     return sorted(rows, key=lambda row: -row["weight"])
 
 
-def _pool(table: Table) -> Table:
-    sizes = table.sizes
+def smallest_pooled(sizes: np.ndarray, most: int) -> list[list[int]]:
+    """At most so many groups of lists, made by joining the two smallest again and again."""
     groups = [[i] for i in range(len(sizes))]
-    while len(groups) > MOST_LISTS:
+    while len(groups) > most:
         first, second, *groups = sorted(groups, key=lambda group: sizes[group].sum())
         groups.append(sorted(first + second))
-    return table.regroup(sorted(groups))
+    return sorted(groups)
+
+
+def _pool(table: Table) -> Table:
+    return table.regroup(smallest_pooled(table.sizes, MOST_LISTS))
 
 
 def _explained_by_linkage(
@@ -164,14 +177,14 @@ def _explained_by_linkage(
     return (along * np.linalg.solve(gram, along)).sum(axis=(-2, -1))
 
 
-def _negative_heterogeneity(fits: _Fits) -> np.ndarray:
+def _negative_heterogeneity(coefficients: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """A penalty for reading lists that clearly avoid each other as heterogeneity, which can only add overlap.
 
     A negative value within chance goes free, or the average would lean upwards where everyone is alike.
     """
     forms = slice(-len(FORMS), None)
-    error = np.sqrt(np.maximum(fits.covariance[..., forms, forms].sum(axis=(-2, -1)), 1e-30))
-    return np.maximum(-fits.coefficients[..., forms].sum(axis=-1) / error - 2, 0) ** 2
+    error = np.sqrt(np.maximum(covariance[..., forms, forms].sum(axis=(-2, -1)), 1e-30))
+    return np.maximum(-coefficients[..., forms].sum(axis=-1) / error - 2, 0) ** 2
 
 
 def _dispersion(misfit: np.ndarray, freedom: np.ndarray) -> np.ndarray:

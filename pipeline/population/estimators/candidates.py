@@ -1,6 +1,6 @@
 """The log-linear models that the default weighs: which lists depend on each other, and how people differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations, product
 
@@ -61,9 +61,12 @@ def share_a_design(lists: int) -> bool:
     return lists == 3
 
 
-def candidates(counts: np.ndarray, lists: int) -> Candidates:
-    """`counts` is [tables, cells]. There is one table unless they `share_a_design`."""
-    terms, columns = _terms(lists)
+def candidates(counts: np.ndarray, lists: int, always: tuple[int, ...] = ()) -> Candidates:
+    """`counts` is [tables, cells]. There is one table unless they `share_a_design`.
+
+    Every model has the pairs in `always`.
+    """
+    terms, columns = terms_of(lists)
     pairs = np.array(terms_of_order(lists, 2))
     seen = counts.sum(axis=1, keepdims=True)
     sizes = counts @ columns[:, 1 : 1 + lists]
@@ -78,8 +81,10 @@ def candidates(counts: np.ndarray, lists: int) -> Candidates:
     error = np.sqrt(first.covariance[:, where, where])
     typical = np.sort(strength)[:, [len(pairs) // 2]]
     singled = np.sort(pairs[np.argsort(-np.abs(strength - typical) / error, kind="stable")[:, :SINGLED_OUT]])
-    weakest = pairs[strength.argmin(axis=1)] * (lists == 3)
-    chosen = [_models(lists, tuple(row), pair) for row, pair in zip(singled.tolist(), weakest.tolist(), strict=True)]
+    weakest = pairs[np.where(np.isin(pairs, always), np.inf, strength).argmin(axis=1)] * (lists == 3)
+    chosen = [
+        _models(lists, tuple(row), pair, always) for row, pair in zip(singled.tolist(), weakest.tolist(), strict=True)
+    ]
     models, weight, means, precisions = zip(*chosen, strict=True)
 
     k = np.arange(lists + 1.0)
@@ -92,7 +97,7 @@ def candidates(counts: np.ndarray, lists: int) -> Candidates:
 
 
 @lru_cache(maxsize=16)
-def _terms(lists: int) -> tuple[list[int], np.ndarray]:
+def terms_of(lists: int) -> tuple[list[int], np.ndarray]:
     orders = range(4 if 3 < lists <= MOST_LISTS_WITH_TRIPLES else 3)
     terms = [term for order in orders for term in terms_of_order(lists, order)]
     return terms, term_columns(all_histories(lists), terms)
@@ -100,7 +105,7 @@ def _terms(lists: int) -> tuple[list[int], np.ndarray]:
 
 @lru_cache(maxsize=256)
 def _models(
-    lists: int, singled: tuple[int, ...], weakest: int
+    lists: int, singled: tuple[int, ...], weakest: int, always: tuple[int, ...]
 ) -> tuple[list[Model], np.ndarray, np.ndarray, np.ndarray]:
     """The models, their weights, and the means and precisions of their priors."""
     structures = [Dependence(pairs) for size in range(SINGLED_OUT + 1) for pairs in combinations(singled, size)]
@@ -108,12 +113,13 @@ def _models(
         structures += [Dependence((), SLIGHT_SD), Dependence(singled, SLIGHT_SD), Dependence((), FREE_SD)]
     if 3 < lists <= MOST_LISTS_WITH_TRIPLES:
         structures += [Dependence((), FREE_SD, SLIGHT_SD), Dependence((), FREE_SD, TRIPLE_SD)]
+    structures = list(dict.fromkeys(replace(one, pairs=tuple(sorted({*one.pairs, *always}))) for one in structures))
     shapes = SHAPE_WEIGHTS if lists == 3 else MORE_SHAPE_WEIGHTS
 
     def is_redundant(dependence: Dependence, shape: Shape) -> bool:
         # On three lists, two pairs and heterogeneity fit any table. Of those readings, the one is kept in which
         # heterogeneity accounts for the dependence that all three pairs have in common.
-        saturated = bool(shape) and len(dependence.pairs) > 1 and weakest in dependence.pairs
+        saturated = bool(shape) and len(dependence.pairs) > 1 and weakest in {*dependence.pairs} - {*always}
         return saturated or (len(shape) > 1 and dependence.triples > 0)
 
     models = [model for model in product(structures, shapes) if not is_redundant(*model)]
@@ -123,7 +129,7 @@ def _models(
 
 @lru_cache(maxsize=4096)
 def _prior(lists: int, dependence: Dependence, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    terms = _terms(lists)[0]
+    terms = terms_of(lists)[0]
     by_order = [np.inf, LIST_SD, dependence.other_pairs, dependence.triples]
     spread = [FREE_SD if term in dependence.pairs else by_order[term.bit_count()] for term in terms]
     included = np.array([name in shape for name in FORMS])

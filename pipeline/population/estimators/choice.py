@@ -50,6 +50,8 @@ def checked(options: Options, lists: Sequence[str]) -> Options:
         parse_formula(model, lists, MODELS)
     limits = {
         "level must lie between 0.5 and 0.9999, such as 0.95": 0.5 <= options.level <= 0.9999,
+        "pooling must be auto, partial or none": options.pooling in ("auto", "partial", "none"),
+        "pooling can be partial only with the model `average`": options.pooling != "partial" or model == "average",
         "seed must not be negative": options.seed >= 0,
         "number of replicates must be 0, or from 100 to 100,000": options.replicates in range(100, 100_001)
         or options.replicates == 0,
@@ -77,7 +79,7 @@ def estimate_table(table: Table, options: Options) -> Estimate:
 
 def estimate_tables(tables: Sequence[Table], options: Options) -> list[Outcome]:
     used = [table.without_empty_lists() if table.seen else table for table in tables]
-    outcomes: dict[int, Outcome] = {at: reason for at, table in enumerate(used) if (reason := _obstacle(table))}
+    outcomes: dict[int, Outcome] = {at: reason for at, table in enumerate(used) if (reason := obstacle(table))}
     if options.model == "average":
         places = [at for at, table in enumerate(used) if at not in outcomes and len(table.lists) > 2]
         outcomes.update(zip(places, average([used[at] for at in places], options), strict=True))
@@ -90,7 +92,7 @@ def estimate_tables(tables: Sequence[Table], options: Options) -> list[Outcome]:
     return [outcomes[at] for at in range(len(tables))]
 
 
-def _obstacle(used: Table) -> str | None:
+def obstacle(used: Table) -> str | None:
     if not used.seen or len(used.lists) < 2:
         who = f"Everyone seen is on one list, {used.lists[0]}" if used.seen else "Nobody was seen"
         return f"{who}, and an estimate needs two lists that overlap."

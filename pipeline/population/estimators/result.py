@@ -25,6 +25,7 @@ class Options:
     prior_count: float | None = None  # of each cell, for `graphical`
     max_missed: int | None = None  # the most people on no list that the prior of `graphical` allows
     classes: int = 10  # of `latent-class`
+    pooling: str = "auto"  # whether the strata of `average` share one model: "partial", "none", or as the table needs
     point_only: bool = False  # the caller will not use the interval, so a costly one may be skipped
 
     @property

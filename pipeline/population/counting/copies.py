@@ -1,0 +1,140 @@
+"""Records that one list copied from another. A copy is no second sighting of the person, so it is not counted.
+
+Two clerks who each record a person make their own mistakes. From the linked pairs that differ somewhere, one can tell
+how many would agree on every field by chance. Any great excess over that number is copies.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from linkcount.pipeline.core.hashing import mix
+from linkcount.pipeline.population.counting.groups import Groups
+
+MOST_APART = 16  # records of one entity that are further apart than this in its order are not compared
+FEWEST_PAIRS = 30  # that differ somewhere
+EXCESS = 1.8  # how many times more exact pairs than expected show copying
+SURE = 4.0  # standard errors
+SHARED_BLANKS = 0.25
+
+
+@dataclass(frozen=True)
+class Copying:
+    copier: int
+    original: int
+    share: float  # of the copier's records that agree exactly with one of the original's
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """The linked pairs of two lists."""
+
+    first: np.ndarray  # codes, [fields, pairs]
+    second: np.ndarray
+
+    @property
+    def differs(self) -> np.ndarray:
+        """A copy may leave fields out, so a blank differs from nothing."""
+        return (self.first != self.second) & (self.first != 0) & (self.second != 0)
+
+    @property
+    def is_exact(self) -> np.ndarray:
+        return self.differs.sum(axis=0) == 0
+
+    def excess(self) -> float:
+        """The exact pairs, over the number expected if each field differed independently. At least 1."""
+        exact = int(self.is_exact.sum())
+        inexact = len(self.is_exact) - exact
+        if inexact < FEWEST_PAIRS:
+            return 1.0
+        differences = self.differs.sum(axis=1)
+        expected = float(exact)
+        for _ in range(200):  # EM for counts whose zeros are not seen
+            expected = (inexact + expected) * float(np.prod(1 - differences / (inexact + expected)))
+        return max(exact / max(expected, 1), 1.0)
+
+    def error(self) -> float:
+        """Roughly the standard error of the logarithm of `excess`."""
+        by_differences = np.bincount(self.differs.sum(axis=0).clip(max=2), minlength=3) + 0.5
+        return float(np.sqrt([1, 4, 1] @ (1 / by_differences)))
+
+    def share_blanks(self) -> bool:
+        """Whether, on some field, exact pairs are blank together far more often than the other pairs are."""
+        for first, second in zip(self.first == 0, self.second == 0, strict=True):
+            exact, others = ((first & second)[some & (first | second)] for some in (self.is_exact, ~self.is_exact))
+            if min(len(exact), len(others)) >= FEWEST_PAIRS:
+                error = np.sqrt(0.25 / len(exact) + 0.25 / len(others))
+                if exact.mean() - others.mean() > max(SHARED_BLANKS, SURE * error):
+                    return True
+        return False
+
+    def first_is_copier(self) -> bool:
+        """Copies have the blanks of their original, and so look unlike the copier's other records."""
+
+        def strangeness(codes: np.ndarray) -> float:
+            exact, others = ((codes[:, some] == 0).mean(axis=1) for some in (self.is_exact, ~self.is_exact))
+            return float(((np.arcsin(np.sqrt(exact)) - np.arcsin(np.sqrt(others))) ** 2).sum())
+
+        return strangeness(self.first) > strangeness(self.second)
+
+
+def find_copying(
+    sample: Groups, is_counted: np.ndarray, fields: list[str], stated: Mapping[int, list[int] | None]
+) -> list[Copying]:
+    """`stated` has, for each list, those that the study says it copies, or None where it says nothing."""
+    codes = np.array([sample.code(field) for field in fields])
+    first, second = _linked_pairs(sample, is_counted)
+    pairs = {}
+    for one, other in combinations(stated, 2):
+        between = (sample.source[first] == one) & (sample.source[second] == other)
+        pairs[one, other] = _Pairs(codes[:, first[between]], codes[:, second[between]])
+    excess = {lists: some.excess() for lists, some in pairs.items()}
+
+    found = []
+    for (one, other), some in pairs.items():
+        # Mistakes come together in any list, so other pairs of lists show what excess is usual.
+        usual = [
+            excess[lists] for lists in pairs if lists != (one, other) and (~pairs[lists].is_exact).sum() >= FEWEST_PAIRS
+        ]
+        ratio = excess[one, other] / (min(usual) if len(usual) < 3 and usual else np.median(usual or [1]))
+        if other in (stated[one] or ()) or one in (stated[other] or ()):
+            first_copies = other in (stated[one] or ())
+        elif ratio > EXCESS and np.log(ratio) > SURE * some.error() and (usual or some.share_blanks()):
+            first_copies = some.first_is_copier()
+            if stated[one if first_copies else other] is not None:
+                continue
+        else:
+            continue
+        copier, original = (one, other) if first_copies else (other, one)
+        # Where hardly any pair differs, nothing says that the lists ever found anyone separately.
+        share = 1.0 if (~some.is_exact).sum() < FEWEST_PAIRS else max(1 - 1 / float(ratio), 0.0)
+        found.append(Copying(copier, original, share))
+    return found
+
+
+def is_copy(groups: Groups, is_counted: np.ndarray, fields: list[str], copying: Iterable[Copying]) -> np.ndarray:
+    """By record. Which of the exact pairs are the copies cannot be told, so their share is drawn by a hash."""
+    chosen = np.zeros(len(is_counted), bool)
+    for one in copying:
+        first, second = _linked_pairs(groups, is_counted & ~chosen & np.isin(groups.source, [one.copier, one.original]))
+        copy, original = (first, second) if one.copier < one.original else (second, first)
+        codes = np.array([groups.code(field) for field in fields])
+        exact = copy[_Pairs(codes[:, copy], codes[:, original]).is_exact]
+        chosen[exact] |= mix(groups.uid[exact], np.uint64(one.original)) / 2.0**64 < one.share
+    return chosen
+
+
+def _linked_pairs(groups: Groups, is_counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of records of one entity and two lists, the earlier list first."""
+    rows = np.flatnonzero(is_counted & (np.bincount(groups.entity)[groups.entity] > 1))
+    rows = rows[np.lexsort((groups.uid[rows], groups.source[rows], groups.entity[rows]))]
+    entity = groups.entity[rows]
+    source = groups.source[rows]
+    pairs = []
+    for apart in range(1, MOST_APART):
+        at = np.flatnonzero((entity[apart:] == entity[:-apart]) & (source[apart:] != source[:-apart]))
+        pairs.append([rows[at], rows[at + apart]])
+    first, second = np.concatenate(pairs, axis=1)
+    return first, second
