@@ -3,10 +3,11 @@
 import numpy as np
 
 from linkcount.pipeline.comparison.scheme import Scheme
-from linkcount.pipeline.model.classes import NAMESAKES, TWINS, personal_field, related_classes
+from linkcount.pipeline.model.classes import NAMESAKES, TWINS, related_classes
 from linkcount.pipeline.model.mixing import careless_share
 from linkcount.pipeline.model.mixture import Structure
 from linkcount.pipeline.model.shrinkage import shrink_counts
+from linkcount.pipeline.model.topics import personal_field
 
 _BETWEEN = 0.15  # the say of pairs between two lists in how common look-alikes usually are
 _APART = 0.3  # lists may record families whole, so twins can be this much rarer between them; namesakes cannot

@@ -5,7 +5,7 @@ strangers (a household, the dead of one event) may share anything but one *perso
 chance. Matches have no such field.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Comparison, Scheme
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Structure
 from linkcount.pipeline.model.shrinkage import cap
+from linkcount.pipeline.model.topics import PERSONAL, WHEN, fields_on, personal_field, topics_of
 
 TWINS = "twins"
 NAMESAKES = "common namesakes"
@@ -32,52 +33,77 @@ _MOST_FITTING = 1.5  # times the guess at how often relatives' whole names fit e
 
 
 @dataclass(frozen=True)
-class Related:
+class Kin:
+    """A class of related strangers, in terms of the fields' topics; see `topics_of`."""
+
     name: str
-    shares: dict[str, float]  # by kind of field: how often they have the same true value
-    by_chance: list[int]  # the fields on which they agree only by chance
-    seldom: list[int | None] = field(default_factory=list)  # those on which most differ, or they would be twins
+    shares: dict[str, float]  # the first guess at how often they have the same true value
+    differs: tuple[str, ...] = (PERSONAL,)  # on these they agree only by chance
+    seldom: tuple[str, ...] = ()  # on these most differ, or they would belong to a closer class
+    needs: tuple[tuple[str, ...], ...] = ()  # it exists if there is a field of one topic from each of these
     is_rare: bool = False  # close enough to a match to be mistaken for one
 
 
-def personal_field(scheme: Scheme) -> int:
-    """The field that best tells relatives apart."""
-    for kinds in (("given_name", "name"), ("date",)):
-        if (found := scheme.first_of(*kinds)) is not None:
-            return found
-    return int(np.argmin([comparison.chance for comparison in scheme.comparisons]))
+_HOME = {"place": 0.9, "category": 0.4}
+_TIME = {"date": 0.9, "event date": 0.9, "age": 0.7}
+_ALL_BUT_NAMES = (*_TIME, "name", "relative", "place", "identifier", "other")
+_WHOLLY_ALIKE = _HOME | _TIME | {"given name": 0.9, "name": 0.95, "family name": 0.95, "category": 0.9}
+KIN = (
+    Kin("neighbours", {"place": 0.4, "category": 0.3}, seldom=("family name", WHEN)),
+    # Children are sometimes listed under a parent's number.
+    Kin("household", _HOME | {"family name": 0.8, "relative": 0.5, "identifier": 0.01}, seldom=(WHEN,)),
+    Kin("same event", _HOME | _TIME | {"category": 0.8, "age": 0.4}, seldom=("family name",), needs=((WHEN,),)),
+    Kin(TWINS, _HOME | _TIME | {"family name": 0.9, "relative": 0.9}, needs=((WHEN,), ("date", "age")), is_rare=True),
+    Kin(
+        "family in one event",
+        _HOME | {"date": 0.9, "event date": 0.9, "family name": 0.9, "relative": 0.2},
+        seldom=("age",),
+        needs=((WHEN,), ("date", "event date"), ("event date", "age")),
+        is_rare=True,
+    ),
+    Kin(
+        "siblings in one event",
+        _HOME | {"date": 0.9, "event date": 0.9, "family name": 0.9, "relative": 0.9},
+        seldom=("age",),
+        needs=((WHEN,), ("date", "event date"), ("event date", "age"), ("relative",)),
+        is_rare=True,
+    ),
+    # Some common names go together, by custom or because they are really titles.
+    Kin(
+        NAMESAKES,
+        {"given name": 0.9, "family name": 0.9},
+        differs=_ALL_BUT_NAMES,
+        needs=(("given name",), ("family name",)),
+    ),
+)
+# Each also gets a class of people who differ in nothing else, such as a father and a son of one name.
+_MAY_ALONE_DIFFER = (("event date", "date"), ("age",))
+
+
+@dataclass(frozen=True)
+class Related:
+    """A class of related strangers, in terms of one scheme's fields."""
+
+    name: str
+    shares: dict[str, float]  # by topic
+    by_chance: list[int]
+    seldom: list[int]
+    is_rare: bool
 
 
 def related_classes(scheme: Scheme) -> list[Related]:
-    personal = personal_field(scheme)
-    family = scheme.first_of("family_name")
-    date = scheme.first_of("date")
-    number = scheme.first_of("number")
-    born = number if date is None else date
-    place = {"text": 0.9, "code": 0.9, "category": 0.4}
-    time = {"date": 0.9, "number": 0.7}
+    def fields(topics: tuple[str, ...]) -> list[int]:
+        return fields_on(scheme, topics)
+
     classes = [
-        Related("neighbours", {"text": 0.4, "code": 0.4, "category": 0.3}, [personal], [family, born]),
-        # Children are sometimes listed under a parent's number.
-        Related("household", {**place, "family_name": 0.8, "identifier": 0.01}, [personal], [born]),
+        Related(kin.name, kin.shares, fields(kin.differs), fields(kin.seldom), kin.is_rare)
+        for kin in KIN
+        if all(map(fields, kin.needs))
     ]
-    if born is not None and born != personal:
-        classes += [
-            Related("same event", {**place, **time, "category": 0.8, "number": 0.4}, [personal], [family]),
-            Related(TWINS, {**place, **time, "family_name": 0.9}, [personal], is_rare=True),
-        ]
-        if date is not None and number is not None:
-            shares = {**place, "date": 0.9, "family_name": 0.9}
-            classes.append(Related("family in one event", shares, [personal], [number], is_rare=True))
-    if family not in (None, personal) and scheme.comparisons[personal].kind == "given_name":
-        # Some common names go together, by custom or because they are really titles.
-        rest = [f for f, c in enumerate(scheme.comparisons) if c.kind not in ("given_name", "family_name", "category")]
-        classes.append(Related(NAMESAKES, {"given_name": 0.9, "family_name": 0.9}, rest))
     if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
-        shares = {**place, **time, "given_name": 0.9, "name": 0.95, "family_name": 0.95, "category": 0.9}
-        for f in (date, number):
-            if f is not None and f != personal:
-                classes.append(Related(f"namesakes of another {scheme.fields[f]}", shares, [f], is_rare=True))
+        for f in (found[0] for found in map(fields, _MAY_ALONE_DIFFER) if found):
+            if f != personal_field(scheme):
+                classes.append(Related(f"namesakes of another {scheme.fields[f]}", _WHOLLY_ALIKE, [f], [], True))
     return classes
 
 
@@ -96,16 +122,17 @@ def constrain_relatives(
     scheme = structure.scheme
     personal = personal_field(structure.scheme)
     comparison = scheme.comparisons[f]
+    topic = topics_of(scheme)[f]
     alike = comparison.grades[1:] >= o.ALIKE
     # Sex follows the given name, so relatives with names of their own must often differ on it too.
     is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and u[alike].sum() > 0.4
     if is_sex:
         u = u * (1 - _OTHER_SEX * u[~alike].sum()) / u[alike].sum()
     for c, kin in enumerate(related_classes(scheme), 1):
-        is_defining = kin.shares.get(comparison.kind, 0) >= _DEFINING
+        is_defining = kin.shares.get(topic, 0) >= _DEFINING
         may_share_id = "identifier" in kin.shares and sizes[c] > _MANY_HOMES * sizes[structure.side(MATCH)].sum()
         is_personal = f in kin.by_chance or (is_sex and personal in kin.by_chance)
-        if is_personal or (comparison.kind == "identifier" and not may_share_id):
+        if is_personal or (topic == "identifier" and not may_share_id):
             _hold_to_chance(p[..., c], comparison, kin, u)
         elif kin.name == NAMESAKES and is_defining:
             _hold_below(p[..., c], alike & ~_is_common(comparison, sum(scheme.records)), u)
@@ -136,12 +163,12 @@ def _hold_to_chance(p: np.ndarray, comparison: Comparison, kin: Related, u: np.n
     if comparison.kind == "name":  # it holds the family's name too
         in_family = max((p.mean(axis=(0, 1)) - u)[comparison.shares_some_words].sum(), 0)
         _hold_below(p, alike, u + _MOST_FITTING * in_family * fitting_names(comparison, u))
-        if "family_name" in kin.shares:
+        if "family name" in kin.shares:
             cap(p, comparison.has_nothing_in_common, _SELDOM)
     elif comparison.kind in ("date", "number"):
         _hold_below(p, np.arange(len(u)) > 0, u)  # all but "different"
     else:
-        is_local = comparison.kind == "given_name" and "family_name" not in kin.shares and u[alike].sum() < 0.2
+        is_local = comparison.kind == "given_name" and "family name" not in kin.shares and u[alike].sum() < 0.2
         _hold_below(p, alike, u * (_LOCAL_NAMES if is_local else 1))
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.counts import Counts
-from linkcount.pipeline.model.classes import likeness, personal_field
+from linkcount.pipeline.model.classes import likeness
 from linkcount.pipeline.model.mixture import MATCH, Model, Parents, Structure
+from linkcount.pipeline.model.topics import personal_field
 
 _LEAST_AMONG_OTHERS = 0.0001
 _LEAST_AMONG_MATCHES = 0.03  # shares of a field's entropy that another must explain

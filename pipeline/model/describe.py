@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
-from linkcount.pipeline.model.classes import personal_field
 from linkcount.pipeline.model.em import Fit
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model
 from linkcount.pipeline.model.regions import Regions, error_curves
 from linkcount.pipeline.model.tails import ODDS, Tails
+from linkcount.pipeline.model.topics import personal_field
 
 BITS = 1 / np.log(2)  # weights are shown in bits
 _ENOUGH_MATCHES = 20  # to judge a field by

@@ -8,7 +8,7 @@ import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.counts import Counts
-from linkcount.pipeline.model.classes import likeness, personal_field
+from linkcount.pipeline.model.classes import likeness
 from linkcount.pipeline.model.dependence import find_dependence
 from linkcount.pipeline.model.draws import PatternSampler, rare_classes
 from linkcount.pipeline.model.e_step import Truncation, draw_truncated, observed_mass, truncated_sums
@@ -16,6 +16,7 @@ from linkcount.pipeline.model.labels import Labels
 from linkcount.pipeline.model.m_step import maximise
 from linkcount.pipeline.model.mixture import MATCH, Model, Structure
 from linkcount.pipeline.model.statistics import ControlVariate, Statistics
+from linkcount.pipeline.model.topics import personal_field
 
 _MATCH_DRAWS = 6000
 _FULL_PASS_AT = 8  # the round that passes over all the counts, once the classes have taken shape

@@ -7,9 +7,9 @@ import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Comparison
-from linkcount.pipeline.model.classes import personal_field
 from linkcount.pipeline.model.mixture import MATCH, Model
 from linkcount.pipeline.model.shrinkage import cap
+from linkcount.pipeline.model.topics import personal_field
 
 _GROSS = 0.12  # for each slight mistake
 _TWO_SLIPS = 0.07  # the share of whole names that are spoilt, at one slip a pair

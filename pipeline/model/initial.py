@@ -4,8 +4,9 @@ import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Scheme
-from linkcount.pipeline.model.classes import Related, fitting_names, personal_field, related_classes
+from linkcount.pipeline.model.classes import Related, fitting_names, related_classes
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model, Parents, Structure
+from linkcount.pipeline.model.topics import fields_on, personal_field, topics_of
 
 _ERROR_SCALES = {"careful match": 0.6, "careless match": 3.0}
 _MOVED = 0.8  # how often a part of an address is new, where its finest part is
@@ -15,10 +16,10 @@ def guesses(scheme: Scheme, related: list[Related], f: int, u: np.ndarray) -> np
     """[level but missing, class]: what each class is expected to look like on field f, given the random pairs' `u`."""
     comparison = scheme.comparisons[f]
     m = comparison.guess_m()
-    shares = [0.0 if f in kin.by_chance else kin.shares.get(comparison.kind, 0.0) for kin in related]
+    shares = [0.0 if f in kin.by_chance else kin.shares.get(topics_of(scheme)[f], 0.0) for kin in related]
     if comparison.kind == "name":  # the family's part of a whole name is shared even where the rest is not
         family = comparison.shares_some_words / comparison.shares_some_words.sum() + fitting_names(comparison, u)
-        kinship = [kin.shares.get("family_name", 0.0) * (f in kin.by_chance) for kin in related]
+        kinship = [kin.shares.get("family name", 0.0) * (f in kin.by_chance) for kin in related]
         unrelated = [share * family / family.sum() + (1 - share) * u for share in kinship]
     else:
         unrelated = [u] * len(related)
@@ -31,7 +32,7 @@ def _address(scheme: Scheme) -> Parents:
 
     Taken as independent, they would make a move so unlikely that the fit might never come to see one.
     """
-    parts = [f for f, c in enumerate(scheme.comparisons) if c.kind in ("text", "code") and f != personal_field(scheme)]
+    parts = [f for f in fields_on(scheme, ("place",)) if f != personal_field(scheme)]
     finest = min(parts, key=lambda f: scheme.comparisons[f].chance, default=0)
     return [[finest] if f in parts and f != finest else [] for f in range(len(scheme.comparisons))]
 

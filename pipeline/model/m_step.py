@@ -5,13 +5,15 @@ import numpy as np
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Comparison, Scheme
 from linkcount.pipeline.model.class_sizes import class_sizes
-from linkcount.pipeline.model.classes import constrain_relatives, personal_field, related_classes
+from linkcount.pipeline.model.classes import constrain_relatives, related_classes
 from linkcount.pipeline.model.gross_mistakes import bound_mistakes, guess_mistakes
 from linkcount.pipeline.model.initial import guesses
+from linkcount.pipeline.model.list_mistakes import learn_match_factors
 from linkcount.pipeline.model.mixing import MOST_CARELESS, learn_mixing
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model, Structure
 from linkcount.pipeline.model.shrinkage import shrink_counts, shrink_shares
 from linkcount.pipeline.model.statistics import Statistics
+from linkcount.pipeline.model.topics import personal_field
 
 _MISSPELT = 0.3  # a share of the likelihood ratio of equal names
 _MANY_MATCHES = 100
@@ -42,7 +44,7 @@ def _conditional(sums: np.ndarray, marginal: np.ndarray, parent: Comparison | No
     return shrink_shares(sums, p[parent.steps])
 
 
-def _list_factors(sums: np.ndarray, p: np.ndarray) -> np.ndarray:
+def _random_by_lists(sums: np.ndarray, p: np.ndarray) -> np.ndarray:
     """How each list pair's random pairs depart from `p[context, context, level]`. `sums` has list pairs as classes."""
     contexts = sums[..., 0].sum(axis=2)
     observed, variance = np.moveaxis(sums.sum(axis=(0, 1)), -1, 0)
@@ -53,21 +55,21 @@ def _list_factors(sums: np.ndarray, p: np.ndarray) -> np.ndarray:
     return shrink_shares(sums, scaled / scaled.sum(axis=2, keepdims=True)) / p[..., None]
 
 
-def _without_matches(scheme: Scheme, f: int, by_class: np.ndarray, by_group: np.ndarray) -> tuple[np.ndarray, ...]:
+def _without_matches(scheme: Scheme, f: int, by_class: np.ndarray, by_lists: np.ndarray) -> tuple[np.ndarray, ...]:
     """Cut the random pairs with alike whole names to what their words imply, or what the pairs within a list show.
 
     The rest are matches who agree on little else, such as people who moved. Left in, they would pass for namesakes.
     """
     comparison = scheme.comparisons[f]
     first, second = scheme.list_pairs
-    found = by_group[..., 0].sum(axis=(0, 1)) + 1e-30
+    found = by_lists[..., 0].sum(axis=(0, 1)) + 1e-30
     share = found / found.sum(axis=0)
     within = share[:, first == second]
     most = np.maximum(np.maximum(within[:, first], within[:, second]), comparison.guess_u()[:, None])
     kept = np.where(comparison.grades[1:, None] >= o.ALIKE, np.minimum(most / share, 1), 1)
     by_class = by_class.copy()
     by_class[..., 0, :] *= np.average(kept, axis=1, weights=found)[:, None]
-    return by_class, by_group * kept[..., None]
+    return by_class, by_lists * kept[..., None]
 
 
 def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -134,17 +136,18 @@ def maximise(structure: Structure, sums: Statistics, last: Model) -> Model:
     mix = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
     found = mix.sum()
     mix /= found
-    by_group = np.ascontiguousarray(np.moveaxis(sums.by_group, 0, 1))
+    by_lists = np.ascontiguousarray(np.moveaxis(sums.by_lists, 0, 1))
     for f in range(len(structure.scheme.comparisons)):
         others, matches = (np.s_[:, :, 1:, structure.side(side)] for side in (NON_MATCH, MATCH))
         of_matches = structure.table(sums.by_cell, MATCH, f)[matches]
         m = structure.table(p, MATCH, f)[matches] = _matches(structure, f, of_matches, last)
         of_others = structure.table(sums.by_cell, NON_MATCH, f)[others]
-        of_random = structure.table(by_group, NON_MATCH, f)[:, :, 1:]
+        of_random = structure.table(by_lists, NON_MATCH, f)[:, :, 1:]
         if structure.scheme.comparisons[f].kind == "name":
             of_others, of_random = _without_matches(structure.scheme, f, of_others, of_random)
         structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix, pairs.sum(axis=0))
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
-        structure.table(list_factor, NON_MATCH, f)[:, :, 1:] = _list_factors(of_random, random)
+        structure.table(list_factor, NON_MATCH, f)[:, :, 1:] = _random_by_lists(of_random, random)
         _keep_below_same(structure, f, p, found)
+    learn_match_factors(structure, p, pairs, by_lists, list_factor)
     return Model(structure, p, list_factor, pairs, learn_mixing(last, sums))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,13 @@ class Structure:
     def first_match_cell(self) -> int:
         return self._starts[len(self.scheme.comparisons)]
 
+    @cached_property
+    def match_contexts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each context of the matches starts among their cells, and how many levels it has."""
+        shapes = [self.shape(MATCH, f) for f in range(len(self.scheme.comparisons))]
+        lengths = np.concatenate([np.full(first * second, levels) for first, second, levels in shapes])
+        return lengths.cumsum() - lengths, lengths
+
     def table(self, by_cell: np.ndarray, side: int, f: int) -> np.ndarray:
         """A view of one field's rows of an array that has a row for each cell."""
         at = side * len(self.scheme.comparisons) + f
@@ -92,7 +100,7 @@ class Structure:
 class Model:
     structure: Structure
     p: np.ndarray  # [cell, class]: the probability of a level in its context, given that the field is not missing
-    list_factor: np.ndarray  # [cell, list pair]: a factor on class 0's probability
+    list_factor: np.ndarray  # [cell, list pair]: a factor on the probability of the random pairs, or of the matches
     pairs: np.ndarray  # [list pair, class]: how many pairs are expected in it
     mixing: np.ndarray  # see `Weights`; careless records have more blanks
 
@@ -108,6 +116,26 @@ class Model:
         """The expected number of matches in each pair of lists, seen or not."""
         return self.pairs[:, self.structure.side(MATCH)].sum(axis=1)
 
+    def p_by_lists(self) -> np.ndarray:
+        """[list pair, cell, class]. In each class of matches and each context, the factors keep the sum of `p`."""
+        structure = self.structure
+        matches = structure.side(MATCH)
+        factor = self.list_factor.T
+        p = np.tile(self.p, (len(factor), 1, 1))
+        p[..., 0] *= factor
+        cells = slice(structure.first_match_cell, None)
+        starts, lengths = structure.match_contexts
+        pooled = self.p[cells, matches].copy()
+        pooled[starts] = 0  # the level "missing"
+        tilted = pooled * factor[:, cells, None]
+        kept_sum = np.add.reduceat(pooled, starts) / np.add.reduceat(tilted, starts, axis=1)
+        p[:, cells, matches] = np.where(pooled > 0, tilted * np.repeat(kept_sum, lengths, axis=1), p[:, cells, matches])
+        return p
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The weights are far larger than the model that they follow from."""
+        return {name: value for name, value in vars(self).items() if name != "weights"}
+
     @cached_property
     def weights(self) -> mixture_kernel.Weights:
         first = self.structure.first_match
@@ -120,9 +148,8 @@ class Model:
         return mixture_kernel.Weights(
             *self.structure.lookup,
             classes=np.array([0, first, len(self.structure.classes)]),
-            p=self.p / scale[:, None],
+            p=self.p_by_lists() / scale[:, None],
             log_scale=np.log(scale),
-            list_factor=np.ascontiguousarray(self.list_factor.T),
             mix=mix,
             mixing=self.mixing,
             log_prior=np.where(self.structure.scheme.can_match, prior, -np.inf),
@@ -130,7 +157,13 @@ class Model:
 
     def classify(self, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each pattern's weight (its natural log likelihood ratio) and its probability of each class."""
-        return mixture_kernel.classify(self.weights, patterns)
+        return mixture_kernel.classify(self.weights, patterns)[:2]
+
+    def log_likelihood(self, patterns: np.ndarray) -> np.ndarray:
+        """Of each pattern, given its pair of lists and its blanks."""
+        weight, _, as_non_match = mixture_kernel.classify(self.weights, patterns)
+        log_prior = self.weights.log_prior[patterns[:, 0]]
+        return as_non_match + np.logaddexp(0, weight + log_prior) - np.logaddexp(0, log_prior)
 
     def log_odds(self, patterns: np.ndarray) -> np.ndarray:
         return self.classify(patterns)[0] + self.weights.log_prior[patterns[:, 0]]
@@ -140,9 +173,9 @@ class Model:
 
     def draw(self, blanks: np.ndarray, classes: np.ndarray, chance: np.ndarray) -> np.ndarray:
         """See `mixture_kernel.draw`."""
-        p = self.p.copy()
+        p = self.p_by_lists()
         for side, f in np.ndindex(self.structure.order.shape):  # in Winkler's fit, blank takes a share of `p`
-            present = self.structure.table(p, side, f)[:, :, 1:]
+            present = self.structure.table(p.swapaxes(0, 1), side, f)[:, :, 1:]
             present /= present.sum(axis=2, keepdims=True)
         return mixture_kernel.draw(self.weights, p, self.structure.order, blanks, classes, chance * (1 - 1e-9))
 

@@ -14,7 +14,7 @@ class Statistics:
     """The sufficient statistics. They add up over partitions."""
 
     by_cell: np.ndarray  # [cell, class, (pairs, their variance)]
-    by_group: np.ndarray  # [list pair, cell, likewise], of class 0
+    by_lists: np.ndarray  # [list pair, cell, likewise], of the random pairs and of the matches
     totals: np.ndarray  # [list pair, class]
     by_blank: np.ndarray  # [covariate, (curvature with each covariate, careless matches, how many were expected)]
 
@@ -56,7 +56,7 @@ class ControlVariate:
 
         return Statistics(
             with_variance(sums.by_cell, self.whole.by_cell, self.subsample.by_cell, growth),
-            with_variance(sums.by_group, self.whole.by_group, self.subsample.by_group, growth[:1]),
+            with_variance(sums.by_lists, self.whole.by_lists, self.subsample.by_lists, growth[:1]),
             counts(sums.totals, self.whole.totals, self.subsample.totals, growth),
             sums.by_blank,
         )

@@ -3,8 +3,9 @@
 import numpy as np
 
 from linkcount.pipeline.comparison.counts import Counts
-from linkcount.pipeline.model.classes import likeness, personal_field
+from linkcount.pipeline.model.classes import likeness
 from linkcount.pipeline.model.mixture import Model
+from linkcount.pipeline.model.topics import personal_field
 
 _ROW_SHARES = np.array([0.2, 0.15, 0.5])  # for all pairs; for relatives and closer; for look-alikes and matches
 _HEAVY = 0.15  # and for the rows that stand for most pairs

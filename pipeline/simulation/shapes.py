@@ -22,6 +22,7 @@ _GIVEN = ("first_name", "given_names")
 _FAMILY = ("last_name", "family_names")
 _MINORITY_NAMES = 25  # given names for each sex, and family names
 _MORE_FIELDS = {"name": "name", "father": "given_name"}
+_ROLES = {"father": "relative", **dict.fromkeys(("death_date", "region", "district", "village"), "event")}
 _FIELD_SETS = {
     "households": [
         "first_name last_name sex birth_date house_number street city postcode",
@@ -110,7 +111,13 @@ class Shape:
         pq.write_table(pa.concat_tables(truth), out / "truth.parquet")
         totals = {"population": self.people, "minority": int(in_minority.sum())}
         (out / "population.json").write_text(json.dumps(totals) + "\n")
-        study = {"lists": lists, "fields": fields, "population": {"by": ["group"] * bool(self.minority)}}
+        roles = {field: role for field, role in _ROLES.items() if field in fields}
+        study = {
+            "lists": lists,
+            "fields": fields,
+            "roles": roles,
+            "population": {"by": ["group"] * bool(self.minority)},
+        }
         (out / "study.toml").write_text(tomli_w.dumps(study))
         return out / "study.toml"
 

@@ -32,6 +32,17 @@ def test_a_minority_that_blocking_loses_more_often(tmp_path):
     assert count["lower"] < people < count["upper"] < count["uncorrected"]["upper"]
 
 
+def test_a_noisy_cohort_beside_two_clean_registers(tmp_path):
+    fields = ("first_name", "last_name", "sex", "birth_date", "city")
+    shape = Shape(people=10_000, capture=(0.7, 0.6, 0.1), noise=(0.5, 0.5, 3), fields=fields, seed=2)
+    study, truth = shaped(tmp_path, shape)
+    run = Run(study, tmp_path / "run").until("resolve")
+    missed = {tuple(row["lists"]): row["missed_match_rate"] for row in run.summary["linkage"]["by_lists"]}
+    assert len(missed) == 6
+    assert missed["list1", "list3"] > 3 * missed["list1", "list2"]
+    assert_each_calibrated(run, truth)
+
+
 def test_strata_change_neither_the_entities_nor_the_pooled_rates(tmp_path):
     study, _ = shaped(tmp_path, Shape(people=1500, minority=0.3, seed=3))
     split = Run(study, tmp_path / "split").until("resolve")

@@ -10,7 +10,8 @@ from linkcount.pipeline.core.study import make_study
 from linkcount.pipeline.entities.singletons import learn_propensity
 from linkcount.pipeline.model.classes import NAMESAKES
 from linkcount.pipeline.simulation import draw
-from tests.linkage.rig import PERSON, Run, generated, link, rewrite, strangers, study_of
+from linkcount.pipeline.simulation.shapes import Shape
+from tests.linkage.rig import PERSON, Run, generated, link, rewrite, shaped, strangers, study_of
 
 FEW = ["first_name", "last_name", "sex", "birth_date", "city"]
 
@@ -182,3 +183,12 @@ def test_loneliness_follows_the_traits_that_matter_and_no_others():
     learnt = learn_propensity(traits, (random.random(len(age)) < chance).astype(float))
     assert learnt.of(traits) == pytest.approx(np.log(chance / chance.mean()), abs=0.08)
     assert not learn_propensity(traits, (random.random(len(age)) < 0.6).astype(float)).is_known
+
+
+@pytest.mark.parametrize("own", [("name",), ("given_names", "family_names")])
+def test_a_fathers_name_does_not_merge_brothers(tmp_path, own):
+    def f1(folder, *more):
+        study, truth = shaped(folder, Shape("conflict", 2500, fields=(*more, *own, "death_date", "village"), seed=5))
+        return Run(study, folder / "run").until("resolve").scores(truth)["f1"]
+
+    assert f1(tmp_path / "with", "father") > f1(tmp_path / "without") - 0.01

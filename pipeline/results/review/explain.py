@@ -89,7 +89,6 @@ def chain_rule(model: Model, pattern: np.ndarray) -> tuple[float, np.ndarray]:
         told = weights._replace(
             p=weights.p ** is_told[:, None],
             log_scale=weights.log_scale * is_told,
-            list_factor=weights.list_factor**is_told,
             mix=mix,
         )
         return float(mixture_kernel.classify(told, pattern)[0][0])
