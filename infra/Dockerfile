@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY pipeline pipeline
 COPY flows flows
-RUN python -m venv /opt/linkcount && /opt/linkcount/bin/pip install --no-cache-dir -c constraints.txt .
+RUN python -m venv /opt/linkcount && /opt/linkcount/bin/pip install --no-cache-dir -c constraints.txt ".[dashboard]"
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --create-home linkcount && install -d -o linkcount -m 700 /var/cache/numba /certificates

@@ -3,6 +3,7 @@
 It needs `pip install dask-jobqueue`. The lists, OUT and this Python environment must be on a disk that all nodes share.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,10 +13,11 @@ import dask
 from dask_jobqueue import SLURMCluster
 from distributed import Security
 
-from linkcount.api.run import run
-from linkcount.outcome import describe
+import linkcount
 
 JOB = {"cores": 8, "processes": 1, "memory": "16GB", "walltime": "02:00:00"}  # add your `queue` and `account`
+# A worker hands its tasks over and leaves before its walltime, at a moment of its own, and a new job takes its place.
+LIFETIME = ["--lifetime=110m", "--lifetime-stagger=5m"]
 
 
 def slurm_cluster(certificates: Path, **settings: Any) -> SLURMCluster:
@@ -29,13 +31,20 @@ def slurm_cluster(certificates: Path, **settings: Any) -> SLURMCluster:
         protocol="tls://",
         security=Security(),
         scheduler_options={"dashboard_address": "127.0.0.1:0"} | settings,
-        worker_extra_args=["--no-dashboard", "--dashboard-address=127.0.0.1:0"],
+        worker_extra_args=["--no-dashboard", "--dashboard-address=127.0.0.1:0", *LIFETIME],
         job_script_prologue=["export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1"],
     )
+
+
+def main(study: str, out: str, jobs: int, cluster: SLURMCluster) -> None:
+    cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # unlike `scale`, this replaces the jobs that end
+    # Prefect's own database is SQLite in the home folder, which is unsafe on NFS. So only a named server records runs.
+    has_server = bool(os.environ.get("PREFECT_API_URL"))
+    linkcount.run(study, out, scheduler=cluster.scheduler_address, workers=jobs, prefect=has_server)
+    print(linkcount.Result(out))
 
 
 if __name__ == "__main__":
     study, out, jobs = sys.argv[1:]
     with slurm_cluster(Path.home() / ".linkcount-certificates") as cluster:
-        cluster.scale(jobs=int(jobs))
-        print(describe(run(study, out, scheduler=cluster.scheduler_address, workers=int(jobs)), out))
+        main(study, out, int(jobs), cluster)

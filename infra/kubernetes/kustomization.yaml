@@ -1,5 +1,5 @@
-# A Dask cluster and a Prefect worker. Needs the Dask operator, a Prefect server, an object store, and the three
-# secrets that docs/deployment.md makes.
+# A Dask cluster and a Prefect worker. Needs a Prefect server, an object store, and the three secrets that
+# docs/deployment.md makes.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: linkcount

@@ -1,4 +1,4 @@
-# Only this namespace's pods, and the Dask operator, may reach the cluster.
+# Only this namespace's pods may reach the cluster.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -9,5 +9,3 @@ spec:
   ingress:
     - from:
         - podSelector: {}
-        - namespaceSelector:
-            matchLabels: { kubernetes.io/metadata.name: dask-operator }

@@ -3,7 +3,7 @@
 import os
 import shutil
 import signal
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import psutil
@@ -29,16 +29,18 @@ def workers(tools, scheduler, logs, count, env):
         yield
 
 
-@pytest.fixture(scope="module")
-def scheduler(tools, logs):
+@contextmanager
+def own_scheduler(tools, tmp_path, env=None):
     [port] = tools.free_ports(1)
     command = ["dask", "scheduler", "--host=127.0.0.1", f"--port={port}", "--dashboard-address=127.0.0.1:0"]
-    address = f"tcp://127.0.0.1:{port}"
-    with (
-        tools.started([*command, "--no-dashboard"], logs / "log"),
-        workers(tools, address, logs, 2, tools.rigged(KILL_ONCE=logs / "fuse")),
-    ):
+    with tools.started([*command, "--no-dashboard"], tmp_path / "log", env):
         tools.until(lambda: tools.answers(port))
+        yield f"tcp://127.0.0.1:{port}"
+
+
+@pytest.fixture(scope="module")
+def scheduler(tools, logs):
+    with own_scheduler(tools, logs) as address, workers(tools, address, logs, 2, tools.rigged(KILL_ONCE=logs / "fuse")):
         yield address
 
 
@@ -119,3 +121,23 @@ def test_an_interrupted_run_leaves_no_process_and_no_temporary_file(study, undis
     assert tools.temporary_files(out) == list((tmp_path / "scratch").rglob("*")) == []
     assert "Traceback" not in (tmp_path / "log").read_text()
     assert tools.history(f"SELECT state_type FROM flow_run WHERE parameters LIKE '%{out}%'") == [("CRASHED",)]
+
+
+def test_a_scheduler_without_the_package_is_named_at_once(tmp_path, tools):
+    (tmp_path / "linkcount.py").write_text("raise ModuleNotFoundError('linkcount')")
+    with (
+        own_scheduler(tools, tmp_path, {"PYTHONPATH": str(tmp_path)}) as address,
+        pytest.raises(InputError, match="The scheduler cannot import linkcount"),
+        open_cluster(scheduler=address),
+    ):
+        pass
+
+
+def test_a_cluster_that_loses_all_its_workers_is_given_up(tmp_path, tools, monkeypatch):
+    with own_scheduler(tools, tmp_path) as address, ExitStack() as job:
+        job.enter_context(workers(tools, address, tmp_path, 1, {}))
+        with open_cluster(scheduler=address) as cluster:
+            monkeypatch.setattr("linkcount.pipeline.runner.joined.SECONDS_FOR_WORKERS", 1)
+            job.close()
+            with pytest.raises(PassingFault, match="Check its scheduler and workers"):
+                cluster.map(abs, [1], "step")

@@ -1,11 +1,14 @@
 """Check the files under infra/ with their own tools. test_stack.py runs the Compose services."""
 
+import os
 import runpy
 import subprocess
 
 import dask
 import pytest
 import yaml
+
+import linkcount
 
 pytestmark = pytest.mark.slow
 
@@ -31,29 +34,49 @@ def test_compose_publishes_on_loopback_only(compose_file):
 
 def test_kubernetes_manifests_fit_the_schemas(tools, compose_file, tmp_path):
     built = subprocess.check_output([tools.find("kustomize"), "build", tools.root / "infra/kubernetes"])
-    resources = {resource["kind"]: resource for resource in yaml.safe_load_all(built)}
-    # The operator's own schema is not at hand, but all that it holds are two pods and a service.
-    cluster = resources.pop("DaskCluster")["spec"]
-    inner = [("Pod", cluster[role]["spec"]) for role in ("scheduler", "worker")]
-    inner.append(("Service", cluster["scheduler"]["service"]))
-    parts = [{"apiVersion": "v1", "kind": kind, "metadata": {"name": "part"}, "spec": spec} for kind, spec in inner]
-    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([*resources.values(), *parts]))
+    (tmp_path / "all.yaml").write_bytes(built)
     subprocess.run([tools.find("kubernetes-validate"), "--strict", tmp_path / "all.yaml"], check=True)
 
-    assert cluster["scheduler"]["service"]["type"] == "ClusterIP"
-    assert cluster["worker"]["spec"]["containers"][0]["image"] == compose_file["services"]["dask-worker"]["image"]
-    tested_tls = compose_file["services"]["dask-scheduler"]["environment"]
-    assert tested_tls.items() <= resources["ConfigMap"]["data"].items()
+    resources = list(yaml.safe_load_all(built))
+    [service], [settings] = ([one for one in resources if one["kind"] == kind] for kind in ("Service", "ConfigMap"))
+    pods = {one["metadata"]["name"]: one["spec"]["template"] for one in resources if one["kind"] == "Deployment"}
+    # Each process is in a Deployment, which replaces its pods when the image changes.
+    assert set(pods) == {"dask-scheduler", "dask-worker", "prefect-worker"}
+    images = {pod["spec"]["containers"][0]["image"] for pod in pods.values()}
+    assert images == {compose_file["services"]["dask-worker"]["image"]}
+    assert service["spec"]["type"] == "ClusterIP"
+    assert service["spec"]["selector"] == pods["dask-scheduler"]["metadata"]["labels"]
+    assert compose_file["services"]["dask-scheduler"]["environment"].items() <= settings["data"].items()
 
 
-def test_slurm_jobs_join_over_tls(tools, tmp_path):
+def test_slurm_jobs_join_over_tls_and_are_replaced_when_they_end(tools, tmp_path, monkeypatch):
+    """`sbatch` starts each job here. Its worker leaves after a few seconds, as it would before its walltime."""
+    programs = {
+        "sbatch": f'cp "$1" job$$; setsid bash job$$ >>{tmp_path}/log 2>&1 & echo $!',
+        "scancel": "env kill -- -$1 2>/dev/null || true",
+        "squeue": "",
+    }
+    for name, line in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o700)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     recipe = runpy.run_path(str(tools.root / "infra/slurm.py"))
+    recipe["LIFETIME"][:] = ["--lifetime=1s", "--host=127.0.0.1"]
+
+    def run(study, out, prefect, **_):
+        assert not prefect
+        tools.until(lambda: len(list(tmp_path.glob("job*"))) > 1)
+        tools.until(lambda: (tmp_path / "log").read_text().count("Registered to") > 1)
+
+    monkeypatch.setitem(vars(linkcount), "run", run)
+    monkeypatch.setitem(vars(linkcount), "Result", str)
     try:
         with recipe["slurm_cluster"](tmp_path, host="127.0.0.1") as cluster:
-            script = cluster.job_script()
             assert cluster.scheduler_address.startswith("tls://127.0.0.1")
+            recipe["main"]("study.toml", "out", 1, cluster)
     finally:
         dask.config.refresh()
+    script = next(tmp_path.glob("job*")).read_text()
     assert "#SBATCH --cpus-per-task=8" in script
     assert f"--tls-key {tmp_path}/tls.key" in script
-    subprocess.run(["bash", "-n"], input=script, text=True, check=True)
