@@ -12,7 +12,7 @@ from linkcount.pipeline.entities.strata import Stratum
 from linkcount.pipeline.entities.tally import Tally
 from linkcount.pipeline.entities.unseen import Visibility
 
-_PAIRS = ("linked", "false", "missed", "unseen")
+_PAIRS = ("linked", "false", "missed", "unseen", "overdrawn", "of_followers")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class Resolved:
     false: np.ndarray  # linked, but two people
     missed: np.ndarray  # not linked, but together in a draw
     unseen: np.ndarray  # matches that are together in no draw
+    overdrawn: np.ndarray | float = 0.0  # the pairs that each draw joins too many, by evidence beyond the model
+    doubt: float | None = None  # the standard deviation of all the matches, where such evidence gives it
+    # The linked, false and missed pairs that hold a follower. They count in the rates, and say nothing of the count.
+    of_followers: tuple[np.ndarray, ...] = ()
 
     @property
     def matches(self) -> np.ndarray:
@@ -34,13 +38,23 @@ class Resolved:
 
     def with_more(self, *, unseen: np.ndarray | float = 0.0, false: np.ndarray | float = 0.0) -> "Resolved":
         """Add so many pairs to each pair of lists. The strata share them as they share its linked pairs."""
-        more_unseen = unseen * _shares(self.linked)
-        more_false = false * _shares(self.linked)
-        return replace(self, unseen=self.unseen + more_unseen, false=np.minimum(self.false + more_false, self.linked))
+        shares = _shares(self.linked)
+        now_false = np.clip(self.false + false * shares, 0, self.linked)
+        return self._revised(now_false, self.missed, np.maximum(self.unseen + unseen * shares, 0))
+
+    def with_fewer(self, *, false: float = 1.0, missed: float = 1.0) -> "Resolved":
+        """Keep only these shares of the false matches, and of the missed ones, seen or not."""
+        return self._revised(false * self.false, missed * self.missed, missed * self.unseen)
+
+    def _revised(self, false: np.ndarray, missed: np.ndarray, unseen: np.ndarray) -> "Resolved":
+        overdrawn = self.overdrawn + (false - self.false) - (missed - self.missed)
+        return replace(self, false=false, missed=missed, unseen=unseen, overdrawn=overdrawn)
 
     def rates(self) -> dict[str, Any]:
         """The section `linkage` of the summary."""
-        pairs = np.array([getattr(self, name) for name in _PAIRS])
+        pairs = np.array([self.linked, self.false, self.missed, self.unseen], float)
+        for total, more in zip(pairs, self.of_followers, strict=False):
+            total += more
         list_pairs = combinations_with_replacement(self.lists, 2)
         by_lists = zip(list_pairs, pairs.sum(axis=1).T.tolist(), strict=True)
         by_stratum = zip(self.strata, pairs.sum(axis=2).T.tolist(), strict=True) if self.by else ()
@@ -55,13 +69,14 @@ class Resolved:
 
     def write(self, folder: Folder) -> None:
         folder.write_json("resolved.json", {key: value for key, value in vars(self).items() if key not in _PAIRS})
-        folder.write_arrays("resolved.npz", {name: getattr(self, name) for name in _PAIRS})
+        folder.write_arrays("resolved.npz", {name: np.asarray(getattr(self, name)) for name in _PAIRS})
 
     @staticmethod
     def read(folder: Folder) -> "Resolved":
         about = folder.read_json("resolved.json")
         about["strata"] = [tuple(labels) for labels in about["strata"]]
-        return Resolved(**about | folder.read_arrays("resolved.npz"))
+        arrays = folder.read_arrays("resolved.npz")
+        return Resolved(**about | arrays | {"of_followers": tuple(arrays["of_followers"])})
 
 
 def _rates(linked: float, false: float, missed: float, unseen: float) -> dict[str, float]:
@@ -95,4 +110,4 @@ def account(
     unseen = left_out * max(1 - joined, in_twos) * _shares(total.true * odds[:, None])
     false = total.linked - total.right
     missed = total.true - total.right
-    return Resolved(buckets, lists, by, total.strata, total.linked, false, missed, unseen)
+    return Resolved(buckets, lists, by, total.strata, total.linked, false, missed, unseen, np.zeros_like(unseen))

@@ -35,17 +35,21 @@ def _unseen_pairs(resolved: Resolved, draws: int, seed: int) -> np.ndarray:
     The model's own error rates are estimates, so each draw also takes them as somewhat higher or lower. That doubt
     moves all strata together, while the luck of how many of its matches went unseen is each stratum's own.
     """
-    unseen, matches, false, missed = (
+    overdrawn = np.broadcast_to(resolved.overdrawn, resolved.unseen.shape)
+    unseen, overdrawn, matches, false, missed = (
         pairs.sum(axis=1, keepdims=True)
-        for pairs in (resolved.unseen, resolved.matches, resolved.false, resolved.missed)
+        for pairs in (resolved.unseen, overdrawn, resolved.matches, resolved.false, resolved.missed)
     )
+    in_unseen = _UNSEEN_DOUBT * np.hypot(unseen, overdrawn)
+    in_draws = _RATE_DOUBT * np.hypot(false, missed)
+    scale = 1 if resolved.doubt is None else resolved.doubt / (np.hypot(in_unseen.sum(), in_draws.sum()) + 1e-9)
     random = np.random.default_rng([seed, 3])
     noise = _standard_normal(random, draws, draws - 1)
     luck = random.standard_normal((len(unseen), draws - 3))
     luck = luck / np.linalg.norm(luck, axis=1, keepdims=True) @ noise[2:]
-    drawn = unseen * (1 + _UNSEEN_DOUBT * noise[0]) + _RATE_DOUBT * np.hypot(false, missed) * noise[1]
-    drawn += np.sqrt(unseen) * luck
-    return np.hstack([unseen, drawn, *(unseen + matches * share / (1 - share) for share in INVISIBLE)])
+    best = unseen - overdrawn
+    drawn = best + scale * (in_unseen * noise[0] + in_draws * noise[1]) + np.sqrt(unseen) * luck
+    return np.hstack([best, drawn, *(best + matches * share / (1 - share) for share in INVISIBLE)])
 
 
 def correct(found: CaptureCounts, resolved: Resolved, scheme: Scheme, seed: int) -> CaptureCounts:

@@ -17,12 +17,12 @@ from tests.linkage.rig import PERSON, Run, generated, plain_scheme, strangers, s
 DRAWS = 8
 
 
-def restored(seen, unseen, matches):
+def restored(seen, unseen, matches, false=0.0):
     """`seen` counts entities by their records' lists; the others count pairs by their two lists."""
     scheme = plain_scheme(["name"], [1] * (1 + max(map(max, seen))))
     by_pair = list(zip(*(side.tolist() for side in scheme.list_pairs), strict=True))
     lost, true = (np.array([[pairs.get(pair, 0) for pair in by_pair]], float) for pairs in (unseen, matches))
-    resolved = Resolved(1, scheme.lists, [], [()], true - lost, 0 * lost, 0 * lost, lost)
+    resolved = Resolved(1, scheme.lists, [], [()], true - lost, 0 * lost, 0 * lost, lost).with_more(false=false)
     vector = {lists: sum(1 << BITS * source for source in lists) for lists in seen}
     counts = np.outer(list(seen.values()), np.ones(1 + DRAWS))
     table = correct(
@@ -39,6 +39,11 @@ def test_two_lists_split_at_a_known_rate_are_restored():
     assert np.mean(columns[:DRAWS], axis=0) == pytest.approx(corrected)
     assert np.std(columns[:DRAWS], axis=0).min() > np.sqrt(200)
     assert [both for _, _, both in columns[DRAWS:]] == pytest.approx([2000 / (1 - share) for share in INVISIBLE])
+
+
+def test_false_matches_that_a_check_found_are_undone():
+    table = restored({(0,): 3000, (1,): 1000, (0, 1): 2000}, {}, {(0, 1): 2000}, false=np.array([0, 100, 0]))
+    assert [counts[1] for counts in table.values()] == pytest.approx([3100, 1100, 1900])
 
 
 def test_three_lists_with_duplicates_are_restored():
