@@ -1,4 +1,4 @@
-"""Force the decided pairs on the links."""
+"""Force the decided pairs, and those that person numbers make, on the links."""
 
 from functools import partial
 
@@ -10,6 +10,7 @@ from linkcount.pipeline.core.odds import probability
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.decisions.locate import Decided
+from linkcount.pipeline.decisions.persons import PERSONS
 from linkcount.pipeline.entities.ring_kernel import FORCED
 from linkcount.pipeline.model.mixture import Model
 
@@ -18,6 +19,20 @@ def bind_decisions(work: Work, decided: Decided, model: Model, link_files: int) 
     """Put the decided pairs among the weighed links. Return how the matches among those change, by list pair."""
     changes = work.map(partial(_bind_file, work.scratch, decided, model), range(link_files), "bind decisions")
     return np.sum(changes, axis=0)
+
+
+def bind_persons(work: Work, model: Model) -> None:
+    """Add the pairs that person numbers make to the weighed links."""
+    folder = work.stages["fit"] / PERSONS
+    if any(source.person for source in work.study.lists.values()):
+        work.map(partial(_bind_chains, folder, work.scratch, model), folder.names(), "bind persons")
+
+
+def _bind_chains(folder: Folder, scratch: Folder, model: Model, name: str) -> None:
+    pairs = folder.read_table(name)
+    weight = model.classify(patterns_from_arrow(pairs["pattern"]))[0]
+    links = pairs.append_column("weight", [weight]).append_column("odds", [np.full(len(pairs), FORCED)])
+    scratch.write_table(f"weighed/{PERSONS}-{name}", links)
 
 
 def _bind_file(scratch: Folder, decided: Decided, model: Model, number: int) -> np.ndarray:

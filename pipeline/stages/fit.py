@@ -9,6 +9,7 @@ from linkcount.pipeline.comparison.compared import Compared
 from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.decisions.locate import locate_decisions
+from linkcount.pipeline.decisions.persons import pair_persons
 from linkcount.pipeline.model.all_pairs import fit_all_pairs
 from linkcount.pipeline.model.describe import describe_fit, doubts
 from linkcount.pipeline.model.fitted import Fitted
@@ -39,6 +40,7 @@ def run(work: Work) -> None:
         decided, summary["decisions"] = locate_decisions(work, asked.decisions, pilot.model)
         decided.write(work.folder)
         labels = decided.as_labels(pilot.model.structure.scheme, blocks.rules if asked.fit == "all-pairs" else [()])
+    ordinary = pair_persons(work, pilot.model, compared)
 
     def tails_of(model: Model) -> Tails:
         return measure_tails(model, pilot, compared, blocks.rules, blocks.skipped_records, work.map, work.seed)
@@ -49,7 +51,7 @@ def run(work: Work) -> None:
         # That model has never seen a pair outside the blocks, so the first model must say what they lost.
         tails = replace(tails_of(model), drawn=tails_of(pilot.model).drawn)
     else:
-        fit = fit_all_pairs(pilot, compared, blocks.rules, labels, work.map, work.seed)
+        fit = fit_all_pairs(pilot, ordinary, blocks.rules, labels, work.map, work.seed)
         model = fit.model
         tails = tails_of(model)
     if tails.wrongly_dropped > _TOLERATED_LOSS * tails.matches.sum():

@@ -18,11 +18,10 @@ from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.decisions.locate import Decided
-from linkcount.pipeline.entities.constraints import bind_decisions
+from linkcount.pipeline.entities.constraints import bind_decisions, bind_persons
 from linkcount.pipeline.entities.empirical_bayes import with_learnt_prior
 from linkcount.pipeline.entities.links import least_link_weight, weigh_links
 from linkcount.pipeline.entities.partition import Partitioner, partition_links
-from linkcount.pipeline.entities.persons import bind_persons
 from linkcount.pipeline.entities.prior import first_prior
 from linkcount.pipeline.entities.rates import account
 from linkcount.pipeline.entities.resolver import DRAWS, Resolver
@@ -54,7 +53,7 @@ def run(work: Work) -> None:
     links, kept = weigh_links(work, fitted, compared, least_weight)
     if decided := Decided.read(work.stages["fit"]):
         kept += bind_decisions(work, decided, fitted.model, compared.tasks)
-    bind_persons(work, parts, blocks, fitted.model, decided)
+    bind_persons(work, fitted.model)
 
     partitioned = partition_links(work, parts, blocks.size + (_BYTES_PER_RECORD + 4 * len(scheme.fields)) * records)
     buckets = partitioned.partitioner.buckets
