@@ -1,7 +1,6 @@
 """A small example with known truth, as a Python function."""
 
 import os
-import tempfile
 from typing import Any
 
 from linkcount.api.run import run
@@ -21,10 +20,9 @@ def demo(
     prefect: bool = True,
 ) -> dict[str, Any]:
     """Make lists in `out`/example, run them into `out`, and return what `evaluate` finds, with the run's `summary`."""
-    from linkcount.pipeline.core.storage import Folder
     from linkcount.pipeline.core.system import make_private
     from linkcount.pipeline.folders.named import folder_named, require_writable
-    from linkcount.pipeline.folders.written import Written
+    from linkcount.pipeline.folders.written import Written, manifest_of
     from linkcount.pipeline.results.evaluate.scores import evaluate
     from linkcount.pipeline.simulation.lists import write_lists
 
@@ -37,12 +35,10 @@ def demo(
         make_private(folder.url)
     elif not example.exists(MARK):
         raise InputError(f"{folder.url} holds files that the demo might replace. Name a new or empty folder as --out.")
+    elif not Written.read(example, manifest_of("lists")):
+        # Which files are still as the demo made them is unknown, so they will be set aside.
+        Written(example, dict.fromkeys(example.names()), manifest_of("lists")).save()
     example.write_text(MARK, "")
-    with tempfile.TemporaryDirectory() as temporary:
-        write_lists(temporary, kind, records=records, noise=noise, seed=seed, file_format="csv")
-        lists = Folder.at(temporary)
-        written = Written.read(example) or Written(example, dict.fromkeys(lists.names()))
-        with written.replacing(lists.names()):
-            example.copy_all_from(lists, lists.names(), link=False)
-    summary = run((example / "study.toml").url, folder.url, seed=seed, prefect=prefect)
+    study = write_lists(example.url, kind, records=records, noise=noise, seed=seed, file_format="csv")
+    summary = run(study, folder.url, seed=seed, prefect=prefect)
     return evaluate(folder.url, (example / "truth.csv").url) | {"summary": summary}

@@ -7,6 +7,7 @@ from linkcount.options import Place
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.sheets import write_csv
 from linkcount.pipeline.folders.named import folder_named
+from linkcount.pipeline.folders.written import own_files
 from linkcount.pipeline.runner.cluster import open_cluster
 
 SIMULATIONS = {"names": "assignment", "assignment": "assignment", "gibbs": "assignment", "population": "population"}
@@ -29,7 +30,8 @@ def simulate(
     if target:
         from linkcount.pipeline.theory.figures import draw
 
-        write_csv(target, f"{name}.csv", [rows[0], *(row.values() for row in rows)])
-        with target.create(f"{name}.png") as file:
-            draw(name, rows, file)
+        with own_files(target, "simulate", [f"{name}.csv", f"{name}.png"]):
+            write_csv(target, f"{name}.csv", [rows[0], *(row.values() for row in rows)])
+            with target.create(f"{name}.png") as file:
+                draw(name, rows, file)
     return rows

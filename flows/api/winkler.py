@@ -23,6 +23,7 @@ from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import make_study
 from linkcount.pipeline.decisions.pairs import COLUMNS, DIFFERENT, SAME, pair_cells
 from linkcount.pipeline.folders.named import folder_named
+from linkcount.pipeline.folders.written import own_files
 from linkcount.pipeline.model.fitted import Fitted
 from linkcount.pipeline.results.evaluate.scores import score
 from linkcount.pipeline.results.evaluate.tails import Table, draw_tails, largest_gaps, tail_table
@@ -60,9 +61,10 @@ def reproduce(out: Place | None = None, *, sets: Sequence[str] = "ABC", seed: in
         rows += [{"set": name, "variant": variant} | row for variant, (row, _) in results.items()]
         tails[name] = {variant: results[variant][1] for variant in _DRAWN}
     if target:
-        write_csv(target, "winkler.csv", [rows[0], *(row.values() for row in rows)])
-        with target.create("winkler.png") as file:
-            draw_tails(tails, file)
+        with own_files(target, "simulate", ["winkler.csv", "winkler.png"]):
+            write_csv(target, "winkler.csv", [rows[0], *(row.values() for row in rows)])
+            with target.create("winkler.png") as file:
+                draw_tails(tails, file)
     return rows
 
 

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
@@ -14,7 +14,7 @@ from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.stores import REQUESTS_AT_ONCE
 
-MANIFEST = ".checksums.json"
+MANIFEST = ".checksums.json"  # a run's
 LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")  # left in any folder that a file browser has shown
 
 
@@ -28,20 +28,21 @@ class Written:
 
     folder: Folder
     checksums: dict[str, str | None] = field(default_factory=dict)
+    manifest: str = MANIFEST
 
     @classmethod
-    def read(cls, folder: Folder) -> "Written | None":
+    def read(cls, folder: Folder, manifest: str = MANIFEST) -> "Written | None":
         try:
-            checksums = TypeAdapter(dict[str, str | None]).validate_python(folder.read_json(MANIFEST))
+            checksums = TypeAdapter(dict[str, str | None]).validate_python(folder.read_json(manifest))
         except (FileNotFoundError, ValueError):
             return None
         # A run may be copied between a disk and a store, whose checksums cannot be compared.
         kind = _kind_of_checksum(folder)
         comparable = {name: value if (value or "").startswith(kind) else None for name, value in checksums.items()}
-        return cls(folder, {name: value for name, value in comparable.items() if is_inside(name)})
+        return cls(folder, {name: value for name, value in comparable.items() if is_inside(name)}, manifest)
 
     def save(self) -> None:
-        self.folder.write_json(MANIFEST, self.checksums)
+        self.folder.write_json(self.manifest, self.checksums)
 
     def is_unchanged(self, name: str) -> bool:
         return bool(self.checksums.get(name)) and self.checksums[name] == checksum(self.folder, name)
@@ -86,6 +87,17 @@ class Written:
         for name in names:
             (self.folder / aside).move_from(self.folder, name)
         say(f"Moved {', '.join(names)} to {self.folder.url}/{aside}, in case you had changed them.")
+
+
+def manifest_of(command: str) -> str:
+    return f".{command}.checksums"
+
+
+def own_files(folder: Folder, command: str, names: list[str]) -> AbstractContextManager[None]:
+    """Let a command other than `run` write these files, in the place of none but its own from an earlier call."""
+    manifest = manifest_of(command)
+    written = Written.read(folder, manifest) or Written(folder, {}, manifest)
+    return written.replacing(names)
 
 
 def checksum(folder: Folder, name: str) -> str:

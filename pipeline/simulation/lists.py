@@ -12,6 +12,8 @@ import pyarrow.parquet
 import tomli_w
 
 from linkcount.pipeline.core.errors import InputError
+from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.written import own_files
 from linkcount.pipeline.simulation.conflict import Conflict
 from linkcount.pipeline.simulation.households import Households, NoisyHouseholds
 from linkcount.pipeline.simulation.sabotage import Sabotage
@@ -74,23 +76,25 @@ def write_lists(
     out = Path(out)
     out.mkdir(parents=True, exist_ok=True)
     write = pyarrow.parquet.write_table if file_format == "parquet" else pyarrow.csv.write_csv
-    truth = []
-    for source, on_list, rng in zip(sources, caught, writing, strict=True):
-        who = rng.permutation(np.repeat(np.arange(people), on_list * (1 + (rng.random(people) < duplicates))))
-        rows = population.record(rng, who, noise)
-        if sabotage and sabotage.source == source:
-            sabotage.apply(rng, rows)
-        ids = pa.array(1 + np.arange(len(who))).cast(pa.string())
-        values = {field: pa.array(rows[field], pa.string()) for field in fields}
-        write(pa.table({"rec_id": ids} | values), out / f"{source}.{file_format}")
-        truth.append(pa.table({"source": pa.repeat(source, len(who)), "rec_id": ids, "entity": who}))
-    write(pa.concat_tables(truth), out / f"truth.{file_format}")
-    (out / "population.json").write_text(json.dumps({"population": people}) + "\n")
+    names = [f"{name}.{file_format}" for name in (*sources, "truth")] + ["population.json", "study.toml"]
     study = {
         "lists": {source: {"path": f"{source}.{file_format}", "id": "rec_id"} for source in sources},
         "fields": {field: model.fields[field] for field in fields},
     }
-    (out / "study.toml").write_text(tomli_w.dumps(study))
+    truth = []
+    with own_files(Folder.at(out), "lists", names):
+        for source, on_list, rng in zip(sources, caught, writing, strict=True):
+            who = rng.permutation(np.repeat(np.arange(people), on_list * (1 + (rng.random(people) < duplicates))))
+            rows = population.record(rng, who, noise)
+            if sabotage and sabotage.source == source:
+                sabotage.apply(rng, rows)
+            ids = pa.array(1 + np.arange(len(who))).cast(pa.string())
+            values = {field: pa.array(rows[field], pa.string()) for field in fields}
+            write(pa.table({"rec_id": ids} | values), out / f"{source}.{file_format}")
+            truth.append(pa.table({"source": pa.repeat(source, len(who)), "rec_id": ids, "entity": who}))
+        write(pa.concat_tables(truth), out / f"truth.{file_format}")
+        (out / "population.json").write_text(json.dumps({"population": people}) + "\n")
+        (out / "study.toml").write_text(tomli_w.dumps(study))
     return out / "study.toml"
 
 

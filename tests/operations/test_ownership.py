@@ -14,7 +14,9 @@ from linkcount.pipeline.folders.claim import claimed, delete_run
 from linkcount.pipeline.folders.run_folder import OUTPUTS
 from linkcount.pipeline.folders.series import Series
 from linkcount.pipeline.folders.written import MANIFEST, Written
+from linkcount.pipeline.results.evaluate.scores import evaluate
 from linkcount.pipeline.runner.stages import STAGES
+from linkcount.pipeline.simulation.lists import write_lists
 
 
 @pytest.fixture
@@ -115,9 +117,27 @@ def test_the_demo_does_not_replace_an_edited_example(tmp_path, monkeypatch):
     for seed in range(2):
         with pytest.raises(KeyboardInterrupt):
             demo(tmp_path, records=100, seed=seed)
+    (tmp_path / "example/.lists.checksums").unlink()
+    with pytest.raises(KeyboardInterrupt):
+        demo(tmp_path, records=100)
+    assert list(tmp_path.glob("example/replaced-*/study.toml"))
     append(tmp_path / "example/study.toml")
     with pytest.raises(InputError, match=r"study\.toml has been changed"):
         demo(tmp_path, records=100)
+
+
+def test_other_commands_replace_only_their_own_files(study, undisturbed, tmp_path):
+    commands = {
+        "study.toml": lambda: write_lists(tmp_path, records=100),
+        "tails.csv": lambda: evaluate(undisturbed, study.with_name("truth.csv"), tails=tmp_path),
+    }
+    for name, command in commands.items():
+        append(tmp_path / name)
+        with pytest.raises(InputError, match=f"holds a {name}"):
+            command()
+        (tmp_path / name).unlink()
+        command()
+        command()
 
 
 @pytest.mark.parametrize("has_manifest", [True, False])

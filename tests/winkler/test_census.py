@@ -114,7 +114,7 @@ def test_the_reproduction(tmp_path):
         assert rows[variant]["match_tail_gap"] < 0.05
         assert 0.5 < rows[variant]["false_estimated"] / rows[variant]["false_true"] < 2
     assert rows["2 classes"]["false_true"] > 0.5, "two classes find households"
-    assert {path.name for path in tmp_path.iterdir()} == {"winkler.csv", "winkler.png"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"winkler.csv", "winkler.png"}
 
 
 def test_a_match_class_that_found_events_is_refused(tmp_path):

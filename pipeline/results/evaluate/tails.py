@@ -14,6 +14,7 @@ from linkcount.pipeline.core.hashing import mix
 from linkcount.pipeline.core.plots import COLOURS, GREY, Line, Plot, write_png
 from linkcount.pipeline.core.sheets import write_csv
 from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.written import own_files
 from linkcount.pipeline.model.describe import BITS
 from linkcount.pipeline.model.mixture import Model
 from linkcount.pipeline.model.tails import ODDS, STEP
@@ -76,9 +77,10 @@ def largest_gaps(table: Table) -> dict[str, float]:
 
 def write_tails(folder: Folder, table: Table) -> None:
     rows = zip(*(column.round(8).tolist() for column in table.values()), strict=True)
-    write_csv(folder, "tails.csv", [table, *rows])
-    with folder.create("tails.png") as file:
-        draw_tails({"": {"estimate": table}}, file)
+    with own_files(folder, "evaluate", ["tails.csv", "tails.png"]):
+        write_csv(folder, "tails.csv", [table, *rows])
+        with folder.create("tails.png") as file:
+            draw_tails({"": {"estimate": table}}, file)
 
 
 def draw_tails(sets: dict[str, dict[str, Table]], file: BinaryIO) -> None:
