@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from linkcount.pipeline.blocking.price import block_sizes, pairs_in
 from linkcount.pipeline.blocking.scan import scan_blocks
+from linkcount.pipeline.comparison.column import Column
 from linkcount.pipeline.comparison.counts import Counts
-from linkcount.pipeline.comparison.encode import Column
 from linkcount.pipeline.comparison.rules import Rule, key_maker
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.core.work import Mapper

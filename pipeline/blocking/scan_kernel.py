@@ -4,8 +4,8 @@ import numpy as np
 
 from linkcount.pipeline.comparison.bits_kernel import U, scramble
 from linkcount.pipeline.comparison.pair_kernel import BATCH_ROWS, FIRST, SECOND, compare_pairs
+from linkcount.pipeline.comparison.plan import Plan
 from linkcount.pipeline.comparison.row_kernel import unpack
-from linkcount.pipeline.comparison.scheme import Plan
 from linkcount.pipeline.core.jit import inline, inner, kernel
 from linkcount.pipeline.model.mixture_kernel import Weights, new_shares, weigh
 
@@ -116,7 +116,7 @@ def scan(
 
     Returns the hash table of patterns, and the pairs whose log odds exceed `keep_above`: two row numbers and a pattern.
     """
-    width = (len(plan.comparator) + 8) // 8
+    width = (len(plan.rank) + 8) // 8
     pairs = np.empty((BATCH_ROWS + 1, _BATCH + 40), np.int32)
     patterns = np.zeros((_BATCH, 8 * width), np.uint8)
     words = patterns.view(np.uint64)

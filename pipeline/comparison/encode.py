@@ -1,21 +1,23 @@
-"""Turn prepared records into packed rows and blocking keys. The work is done on each field's distinct values."""
+"""Turn prepared records into packed rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison import row_kernel
-from linkcount.pipeline.comparison.aliases import nickname_notes, sound_notes, sounds_of
+from linkcount.pipeline.comparison.aliases import nickname_bits, sound_notes
+from linkcount.pipeline.comparison.column import Column
+from linkcount.pipeline.comparison.measure_kernel import UNITS_PER_DEGREE
+from linkcount.pipeline.comparison.plan import slots_of
 from linkcount.pipeline.comparison.scheme import Comparison, Scheme
-from linkcount.pipeline.comparison.values import bytes_of, distinct, hash_texts
+from linkcount.pipeline.comparison.values import bytes_of, look_up
+from linkcount.pipeline.comparison.word_notes import word_notes
 from linkcount.pipeline.core.storage import Folder
-
-_DATE_PARTS = {"year": (0, 4), "month": (4, 6), "day": (6, 8)}
+from linkcount.pipeline.records.cleaning.locations import angles
+from linkcount.pipeline.records.cleaning.numbers import bounds
 
 
 class Placeholders(NamedTuple):
@@ -23,12 +25,6 @@ class Placeholders(NamedTuple):
 
     always: np.ndarray
     in_company: np.ndarray  # only in a record that has another placeholder
-
-
-def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """`keys` are sorted, from 0 on, and the value of key 0 serves for all that are not there."""
-    at = np.searchsorted(keys, wanted, side="right") - 1
-    return values[np.where(keys[at] == wanted, at, 0)]
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class Frequencies:
     cuts: np.ndarray  # between the lowest bands, on the sum of those over a name's words
     placeholders: Placeholders
 
-    def band_of(self, column: "Column") -> np.ndarray:
+    def band_of(self, column: Column) -> np.ndarray:
         bands = look_up(self.hashes, self.bands, column.hashes)
         if not len(self.cuts):
             return bands
@@ -60,81 +56,6 @@ def read_frequencies(folder: Folder, scheme: Scheme) -> list[Frequencies]:
     return [Frequencies(placeholders=Placeholders(*map(own.pop, Placeholders._fields)), **own) for own in stored]
 
 
-@dataclass(frozen=True)
-class Column:
-    """One field of some records: its distinct values, the last of them empty, and each record's index among them."""
-
-    kind: str
-    values: pa.Array
-    index: np.ndarray
-
-    @staticmethod
-    def of(table: pa.Table, field: str, kind: str) -> "Column":
-        values, index = distinct(table[f"field:{field}"])
-        return Column(kind, pc.utf8_slice_codeunits(values, 0, row_kernel.LONGEST), index)
-
-    def counts(self, records: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """How many of the records hold each value but the empty one."""
-        return np.bincount(self.index[records], minlength=len(self.values))[:-1]
-
-    def holds(self, hashes: np.ndarray) -> np.ndarray:
-        return np.isin(self.hashes, hashes)[self.index]
-
-    def blanked(self, records: np.ndarray) -> "Column":
-        return Column(self.kind, self.values, np.where(records, len(self.values) - 1, self.index))
-
-    @cached_property
-    def hashes(self) -> np.ndarray:
-        return hash_texts(self.values)
-
-    @cached_property
-    def numbers(self) -> np.ndarray:
-        """The values of a number or date field, with 0 for the empty one."""
-        lows = pc.replace_substring_regex(self.values[:-1], r"\.\..*", "")  # of ranges
-        return np.append(lows.cast(pa.float64()).to_numpy(), 0.0)
-
-    @cached_property
-    def dates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        digits = self.numbers.astype(np.uint32)
-        return digits // 10000, digits // 100 % 100, digits % 100
-
-    @cached_property
-    def words(self) -> tuple[np.ndarray, np.ndarray]:
-        """The hash of each word of each value, and the value that it belongs to."""
-        words = pc.split_pattern(self.values, " ")
-        return hash_texts(words.flatten()), pc.list_parent_indices(words).to_numpy()
-
-    def sum_over_words(self, words: np.ndarray, worth: np.ndarray) -> np.ndarray:
-        """For each value; see `look_up`."""
-        return np.bincount(self.words[1], look_up(words, worth, self.words[0]), len(self.values))
-
-    def vague_bands(self) -> np.ndarray:
-        """The band of each value that says only part of the truth, and 0 for the others."""
-        if self.kind == "date":
-            return np.array([0, o.ONE_PART, o.TWO_PARTS, 0])[sum((part > 0).astype(int) for part in self.dates)]
-        if o.COMPARATORS[self.kind].code == o.NAME:
-            is_initial = pc.match_substring_regex(self.values, f"^[^\\x{{{o.FIRST_SYLLABLE:x}}}-\\x{{10ffff}}]$")
-            return is_initial.to_numpy(zero_copy_only=False) * o.ONE_PART
-        return np.zeros(len(self.values), int)
-
-    def key(self, part: str) -> np.ndarray:
-        """A hash of that part of each record's value ("" for all of it), and 0 where it is missing."""
-        return (hash_texts(self.parts(part)) if part else self.hashes)[self.index]
-
-    def parts(self, part: str) -> pa.Array:
-        """That part of each distinct value ("" for all of it)."""
-        if not part:
-            return self.values
-        if part in _DATE_PARTS:
-            return pc.utf8_ltrim(pc.utf8_slice_codeunits(self.values, *_DATE_PARTS[part]), "0")
-        if part == "initial":
-            return pc.utf8_slice_codeunits(self.values, 0, 1)
-        if part == "phonetic":
-            sounds = sounds_of(self.values)
-            return pc.if_else(pc.equal(sounds, ""), self.values, sounds)
-        return pc.replace_substring_regex(self.values, " .*" if part == "first_word" else ".* ", "")
-
-
 def without_placeholders(columns: list[Column], placeholders: list[Placeholders]) -> list[Column]:
     if not any(len(always) for always, _ in placeholders):
         return columns
@@ -148,38 +69,82 @@ def read_columns(table: pa.Table, scheme: Scheme, frequencies: list[Frequencies]
     return without_placeholders(columns, [known.placeholders for known in frequencies])
 
 
-def _contents(column: Column, comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:
-    """The length of each distinct value in a row, and their bytes."""
+class _Contents(NamedTuple):
+    """What one slot or several can hold."""
+
+    lengths: np.ndarray  # of each distinct value
+    data: np.ndarray  # their bytes, end to end
+    notes: np.ndarray
+
+
+def _of_table(table: np.ndarray, lengths: np.ndarray, notes: np.ndarray | None = None) -> _Contents:
+    """Take so many bytes from the start of each row."""
+    data = np.ascontiguousarray(table).view(np.uint8).reshape(len(lengths), -1)
+    notes = np.zeros(len(lengths), np.uint64) if notes is None else notes
+    return _Contents(lengths, data[np.arange(data.shape[1]) < lengths[:, None]], notes)
+
+
+def _values(column: Column, comparison: Comparison, frequencies: Frequencies) -> _Contents:
+    notes = _notes(column, comparison, frequencies)
+    is_filled = column.hashes != 0
     if comparison.comparator == o.DATE:
         year, month, day = column.dates
-        fixed = (year << 16 | month << 8 | day).astype("<u4")
-    elif comparison.comparator == o.NUMBER:
-        fixed = column.numbers.astype("<f8")
-    else:
-        offsets, data = bytes_of(column.values)
-        return np.diff(offsets), data[offsets[0] : offsets[-1]]
-    return np.append(np.full(len(fixed) - 1, fixed.itemsize), 0), fixed[:-1].view(np.uint8)
+        return _of_table((year << 16 | month << 8 | day).astype("<u4"), 4 * is_filled, notes)
+    if comparison.comparator == o.LOCATION:
+        return _of_table(np.round(angles(column.values) * UNITS_PER_DEGREE).astype("<i4"), 8 * is_filled, notes)
+    if comparison.comparator == o.NUMBER:  # a range is its middle and half its width
+        halves = bounds(column.values)[1] - column.numbers if column.is_range.any() else np.zeros(len(notes))
+        return _of_table(np.column_stack([column.numbers, halves]), 8 * is_filled + 8 * column.is_range, notes)
+    offsets, data = bytes_of(column.values)
+    return _Contents(np.diff(offsets), data[offsets[0] : offsets[-1]], notes)
 
 
 def _notes(column: Column, comparison: Comparison, frequencies: Frequencies) -> np.ndarray:
     notes = np.maximum(frequencies.band_of(column), column.vague_bands()).astype(np.uint64)
     if comparison.comparator == o.NAME:
         notes |= sound_notes(column.values) << np.uint64(8)
-        if comparison.kind == "given_name":
-            notes |= nickname_notes(column.values) << np.uint64(24)
+    if comparison.notes_nicknames:
+        variants = tuple(comparison.variants)
+        if comparison.rarity_cuts:
+            starts = column.word_texts.offsets.to_numpy()[:-1]
+            bits = np.bitwise_or.reduceat(nickname_bits(column.words[0], variants), starts)
+        else:
+            bits = nickname_bits(column.hashes, variants)
+        notes |= bits << np.uint64(24)
     return notes
+
+
+def _words(column: Column, comparison: Comparison, frequencies: Frequencies) -> _Contents:
+    table = word_notes(column, frequencies.words, frequencies.log_shares, tuple(comparison.variants))
+    if not comparison.has(o.NICKNAME):
+        table = table[:, : table.shape[1] // 2]
+    return _of_table(table, ((table != 0) * np.arange(1, table.shape[1] + 1, dtype=np.uint8)).max(axis=1).astype(int))
+
+
+def _generations(columns: list[Column], comparison: Comparison) -> tuple[_Contents, np.ndarray]:
+    index = np.zeros(len(columns[0].index), np.int32)
+    for f in comparison.generation_fields:
+        if (generation := columns[f].generation) is not None:
+            index = np.maximum(index, generation)
+    numbers = np.arange(index.max(initial=0) + 1, dtype=np.uint8)
+    return _of_table(numbers, (numbers > 0).astype(int)), index
 
 
 def pack_rows(columns: list[Column], source: np.ndarray, scheme: Scheme, frequencies: list[Frequencies]) -> pa.Array:
     """`source` is the number of each record's list."""
-    lengths, data = zip(*map(_contents, columns, scheme.comparisons), strict=True)
-    notes = np.concatenate(list(map(_notes, columns, scheme.comparisons, frequencies)))
-    firsts = np.cumsum([0, *map(len, lengths)])
-    value_of = np.array(
-        [column.index + np.int32(first) for column, first in zip(columns, firsts, strict=False)], np.int32
-    )
-    offsets = np.concatenate([[0], np.concatenate(lengths).cumsum()])
-    ends, rows = row_kernel.pack(
-        source.astype(np.uint8), value_of, offsets, np.concatenate(data), notes, scheme.plan.note_bytes
-    )
+    contents = list(map(_values, columns, scheme.comparisons, frequencies))
+    indices = []  # for each slot: which of the contents it holds, and each record's index among them
+    for f, holds, place in slots_of(scheme):
+        index = columns[f].places(place)
+        if holds == "words":
+            contents.append(_words(columns[f], scheme.comparisons[f], frequencies[f]))
+        elif holds == "generation":
+            generations, index = _generations(columns, scheme.comparisons[f])
+            contents.append(generations)
+        indices.append((f if holds == "value" else len(contents) - 1, index))
+    lengths, data, notes = map(np.concatenate, zip(*contents, strict=True))
+    firsts = np.cumsum([0, *(len(one.lengths) for one in contents)]).astype(np.int32)
+    value_of = np.array([index + firsts[which] for which, index in indices], np.int32)
+    offsets = np.concatenate([[0], lengths.cumsum()])
+    ends, rows = row_kernel.pack(source.astype(np.uint8), value_of, offsets, data, notes, scheme.plan.note_bytes)
     return pa.Array.from_buffers(pa.large_binary(), len(source), [None, pa.py_buffer(ends), pa.py_buffer(rows)])

@@ -1,12 +1,16 @@
 """How common each value is, and the levels that follow."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow.compute as pc
 
 from linkcount.pipeline.comparison import levels
 from linkcount.pipeline.comparison import outcomes as o
-from linkcount.pipeline.comparison.encode import Column, Frequencies, Placeholders
+from linkcount.pipeline.comparison.column import Column
+from linkcount.pipeline.comparison.encode import Frequencies, Placeholders
 from linkcount.pipeline.comparison.scheme import Comparison
+from linkcount.pipeline.comparison.word_notes import rarity_bands
 from linkcount.pipeline.core.study import Kind
 
 _BAND_RATIO = 3.0  # each band's values are this much commoner than the last's
@@ -18,7 +22,7 @@ _PRIOR_PAIRS = 2000  # the weight of the first guess at chance agreement, which 
 
 def _step(column: Column) -> float:
     """The unit in which numbers count as near: a power of ten, a tenth or less of their spread."""
-    numbers = column.numbers[column.index[column.index < len(column.values) - 1]]
+    numbers = column.numbers[column.index[((column.hashes != 0) & ~column.is_range)[column.index]]]
     spread = float(np.subtract(*np.quantile(numbers, [0.9, 0.1]))) if len(numbers) else 0.0
     step = 10 ** np.floor(np.log10(spread / 20)) if spread else 1.0
     return float(max(step, 1.0) if np.all(numbers == np.round(numbers)) else step)
@@ -38,12 +42,19 @@ def _likely_outcomes(column: Column) -> dict[int, float]:
             o.FITS_ONE_PART: _FITS * either,
             o.FITS_TWO_PARTS: _FITS * (1 - (1 - one_part - two_parts) ** 2 - either),
         }
-    if o.COMPARATORS[column.kind].code != o.NAME:
-        return {}
+    if column.kind == "number":
+        return {o.FITS_RANGE: _FITS * either, o.NEAR_RANGE: 0.1 * either} if column.is_range.any() else {}
+    further = {}
+    if column.further:
+        several = np.mean(column.further[0] < len(column.values) - 1)
+        further = {o.FURTHER_SAME: (0.1 if column.is_name else _FITS) * several, o.FURTHER_ALIKE: 0.02 * several}
+    if not column.is_name:
+        return further
     words = np.bincount(pc.count_substring(column.values[:-1], " ").to_numpy(), held, 1)
     single = 2 * words[0] * (1 - words[0])
     unequal = 1 - np.square(words).sum()
-    return {o.INITIAL: _FITS * either, o.ONE_WORD_WITHIN: _FITS * single, o.WORDS_WITHIN: _FITS * (unequal - single)}
+    shortened = {o.INITIAL: either, o.ONE_WORD_WITHIN: single, o.WORDS_WITHIN: unequal - single}
+    return further | {outcome: _FITS * share for outcome, share in shortened.items()}
 
 
 def _word_shares(column: Column, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,10 +66,17 @@ def _word_shares(column: Column, counts: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def learn_levels(
-    field: str, kind: Kind, column: Column, placeholders: Placeholders, is_whole: bool, as_winkler: bool
+    field: str,
+    kind: Kind,
+    column: Column,
+    placeholders: Placeholders,
+    is_whole: bool,
+    as_winkler: bool,
+    variants: Sequence[tuple[int, int]] = (),
 ) -> tuple[Comparison, Frequencies]:
     """`is_whole` says that the column holds all records and not a sample, so that even small counts are exact."""
-    counts = np.append(column.counts(), 0) * (column.hashes != 0)
+    counts = np.bincount(np.concatenate([column.index, *column.further]), minlength=len(column.values))
+    counts *= column.hashes != 0
     present = max(int(counts.sum()), 1)
     usable = np.flatnonzero(counts * (column.vague_bands() == 0))
     usable = usable[np.argsort(column.hashes[usable])]
@@ -72,7 +90,7 @@ def learn_levels(
     words = np.zeros(1, np.uint64)
     log_shares = np.zeros(1)
     cuts = np.zeros(0)
-    mean_words = counts[column.words[1]].sum() / present if o.COMPARATORS[kind].code == o.NAME else 1.0
+    mean_words = counts[column.words[1]].sum() / present if column.is_name else 1.0
     if mean_words > levels.SEVERAL_WORDS:
         words, log_shares = _word_shares(column, counts)
         rare = np.repeat(column.sum_over_words(words, log_shares)[usable], counts[usable] * (bands == 0))
@@ -91,5 +109,33 @@ def learn_levels(
     chance = agreeing / (present * (present - 1.0) + _PRIOR_PAIRS)
     if as_winkler:
         return levels.as_winkler(field, kind, float(chance.sum())), known
-    step = _step(column) if kind == "number" else 1.0
-    return levels.by_frequency(field, kind, share, chance, step, _likely_outcomes(column), mean_words), known
+    likely = _likely_outcomes(column) | ({o.NICKNAME: 0.0} if variants or kind == "name" else {})
+    rarity_cuts: list[int] = []
+    word_shares = None
+    if mean_words > levels.SEVERAL_WORDS:
+        rarity_cuts, word_shares = rarity_bands(column, words, log_shares)
+    comparison = levels.by_frequency(
+        field,
+        kind,
+        share,
+        chance,
+        likely,
+        word_shares,
+        step=_step(column) if kind == "number" else 1.0,
+        words=mean_words,
+        values=1 + len(column.further),
+        rarity_cuts=rarity_cuts,
+        variants=variants,
+    )
+    return comparison, known
+
+
+def with_generations(comparisons: list[Comparison], columns: list[Column]) -> list[Comparison]:
+    """Let a Jr or Sr in any of a person's names count on the name that tells relatives apart."""
+    names = [f for f, one in enumerate(comparisons) if one.comparator == o.NAME and one.role != "relative"]
+    holders = [f for f in names if columns[f].generation is not None]
+    personal = min(names, key=lambda f: comparisons[f].kind == "family_name", default=None)
+    return [
+        one.model_copy(update={"generation_fields": holders}) if f == personal else one
+        for f, one in enumerate(comparisons)
+    ]

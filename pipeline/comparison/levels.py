@@ -1,6 +1,7 @@
 """Build a field's levels: ours, split by how common the value is, or Winkler's five."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -72,42 +73,64 @@ def _band_groups(share: np.ndarray, groups: int) -> dict[str, list[int]]:
     return {name: _ALL[start:end] for name, start, end in zip(names, [0, *cuts], [*cuts, o.BANDS], strict=False)}
 
 
+def _by_values(outcome: o.Outcome, share: np.ndarray, groups: int) -> list[Level]:
+    split = []
+    for suffix, bands in _band_groups(share, groups).items():
+        rarer = share[: bands[0]].sum()
+        held = share[: bands[-1] + 1].sum()
+        split.append(_near(outcome, suffix, bands, held - rarer, held**2 - rarer**2))
+    return split
+
+
+def _by_shared_words(outcome: o.Outcome, shares: np.ndarray) -> list[Level]:
+    """`shares[band]` are those of the matches and of strangers."""
+    groups = _band_groups(shares[:, 0], o.WORD_BANDS if outcome.m > _FREQUENT or outcome.grade == o.UNLIKE else 2)
+    return [
+        _near(outcome, suffix, bands, *shares[bands[0] : bands[-1] + 1].sum(axis=0).tolist())
+        for suffix, bands in groups.items()
+    ]
+
+
 def by_frequency(
     field: str,
     kind: Kind,
     share: np.ndarray,
     chance: np.ndarray,
-    step: float = 1.0,
     likely: dict[int, float] | None = None,
-    words: float = 1.0,
+    word_shares: np.ndarray | None = None,
+    **traits: Any,
 ) -> Comparison:
     """`share` of the records have a value in each band, rarest first; strangers agree in it with `chance`.
 
-    `likely` gives, by outcome, the shares among matches that the look of the values suggests. `words` is their
-    mean number in a name.
+    `likely` gives, by outcome, the shares among matches that the look of the values suggests. An optional outcome has
+    a level only if it is there. For `word_shares` see `rarity_bands`. `traits` are further fields of the comparison.
     """
     comparator = o.COMPARATORS[kind]
+    likely = likely or {}
     count = len(share)
     names = ["same"] if count == 1 else [f"same, frequency {band + 1} of {count}" for band in range(count)]
     same = [_same(kind, names[band], [band], share[band], chance[band]) for band in range(count)]
     near = []
-    for usual in comparator.near:
-        outcome = replace(usual, m=max(usual.m, (likely or {}).get(usual.code, 0)))
-        is_split = comparator.code in (o.NAME, o.NUMBER) and "initial" not in outcome.keeps
-        for suffix, bands in _band_groups(share, (4 if outcome.m > _FREQUENT else 2) if is_split else 1).items():
-            rarer = share[: bands[0]].sum()
-            held = share[: bands[-1] + 1].sum()
-            level = _near(outcome, suffix, bands, held - rarer, held**2 - rarer**2)
-            near += _by_ends(level) if words > SEVERAL_WORDS and outcome.code in o.BY_ENDS else [level]
+    for usual in [*comparator.near, *(outcome for outcome in comparator.optional if outcome.code in likely)]:
+        outcome = replace(usual, m=max(usual.m, likely.get(usual.code, 0)))
+        if outcome.code == o.FURTHER_SAME:
+            outcome = replace(outcome, u=max(outcome.u, outcome.m * chance.sum()))
+        is_banded = outcome.is_banded and (comparator.code in (o.NAME, o.NUMBER) or outcome.code == o.FURTHER_SAME)
+        if word_shares is not None and outcome.code in o.BY_WORDS:
+            split = _by_shared_words(outcome, word_shares[o.BY_WORDS[outcome.code]])
+        else:
+            split = _by_values(outcome, share, (4 if outcome.m > _FREQUENT else 2) if is_banded else 1)
+        is_by_ends = traits.get("words", 1) > SEVERAL_WORDS and outcome.code in o.BY_ENDS
+        near += [part for level in split for part in _by_ends(level)] if is_by_ends else split
     bounds = o.NAME_BOUNDS if comparator.code == o.NAME else o.TEXT_BOUNDS
     levels = _with_rest(kind, near, same)
-    return Comparison(
-        field=field, kind=kind, comparator=comparator.code, levels=levels, bounds=bounds, step=step, words=words
-    )
+    return Comparison(field=field, kind=kind, comparator=comparator.code, levels=levels, bounds=bounds, **traits)
 
 
 def as_winkler(field: str, kind: Kind, chance: float) -> Comparison:
     """Three degrees of agreement by Jaro-Winkler, disagreement and blank; a category only agrees or not."""
+    if kind == "location":  # he has no levels for these, and their digits are no text
+        return by_frequency(field, kind, np.ones(1), np.full(1, chance))
     if kind == "category":
         levels = _with_rest(kind, [], [_same(kind, "agree", _ALL, 1, chance)])
         return Comparison(field=field, kind=kind, comparator=o.CATEGORY, levels=levels)

@@ -1,14 +1,14 @@
 """Pack records into short rows of bytes for the shuffle, and unpack rows into what the comparators read.
 
-A row is the list's number, then for each field its length in bytes and, unless that is 0, its notes and its value.
-The notes are the frequency band (1 byte), the sound (2) and the nickname bits (4), as far as the field has them.
+A row is the list's number, then for each slot (see `plan`) its length in bytes and, unless that is 0, its notes and
+its value. The notes are the frequency band (1 byte), the sound (2) and the nickname bits (4), if the field has them.
 
 Unpacked, a value is four words in `cells[field, :, record]`, and its characters lie in one array of code points:
 
 - IDENTITY: a hash of the value, 0 if it is missing.
 - CONTENT: for text, which letters occur once (low half) and twice (high half); else the date or number itself.
 - ALIAS: the nickname bits (low half) and bits for the starts and ends of its words (high half); for a code, its
-  first eight characters.
+  first eight characters; for what is no text, its second eight bytes.
 - FACTS: band (byte 0), sound (1-2), length (3), letters not in CONTENT (4), first and second letter (5, 6), and
   how many words a name has beyond one (7).
 
@@ -216,6 +216,7 @@ def unpack(
                 alias = notes >> U(24)
                 if comparator[f] >= o.DATE:
                     content = _word(rows, at, length)
+                    alias = _word(rows, at + 8, length - 8) if length > 8 else U(0)
                 else:
                     letters, first_eight, has_spaces = _spell(rows, at, length, text, first)
                     content = _letter_sets(text, first, letters)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
-from linkcount.pipeline.comparison.encode import Column
+from linkcount.pipeline.comparison.column import Column
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.hashing import mix

@@ -5,12 +5,12 @@ up to whole 64-bit words. Level 0 is always "missing".
 """
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from linkcount.pipeline.comparison import outcomes as o
+from linkcount.pipeline.comparison.plan import Plan, make_plan
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Kind, Role, usual_role
 
@@ -36,6 +36,18 @@ class Comparison(BaseModel):
     bounds: tuple[float, float, float] = o.NAME_BOUNDS
     step: float = 1.0  # the unit in which numbers are near
     words: float = 1.0  # in a name, on average
+    values: int = 1  # the most that a record has
+    rarity_cuts: list[int] = []  # between the bands of one shared word, and then of several; see `word_notes`
+    variants: list[tuple[int, int]] = []  # hashes of words that are forms of one name, beyond the English nicknames
+    generation_fields: list[int] = []  # those whose Jr or Sr tells this name's bearers apart
+
+    @property
+    def notes_nicknames(self) -> bool:
+        """Whether a value's notes say which names it may be a form of. Two whole names meet by their other words."""
+        return self.comparator == o.NAME and self.kind != "name" and self.has(o.NICKNAME)
+
+    def has(self, outcome: int) -> bool:
+        return any(outcome in level.outcomes for level in self.levels)
 
     @cached_property
     def grades(self) -> np.ndarray:
@@ -74,19 +86,6 @@ class Comparison(BaseModel):
         return guess / guess.sum()
 
 
-class Plan(NamedTuple):
-    """The scheme as the kernels take it; each array has a row for each field."""
-
-    comparator: np.ndarray
-    note_bytes: np.ndarray  # how many bytes of notes precede a value in a packed row
-    bounds: np.ndarray  # three Jaro-Winkler bounds, then the step
-    level_of: np.ndarray  # [field, outcome + OUTCOMES * ends, band]
-    is_alike: np.ndarray  # [field, level]
-    swap: np.ndarray  # the given and the family name, or -1
-    list_pair: np.ndarray  # [list, list]
-    nicknames: np.ndarray  # see `aliases.nickname_pairs`
-
-
 class Scheme(BaseModel):
     lists: list[str]
     records: list[int]
@@ -109,10 +108,11 @@ class Scheme(BaseModel):
     def pair_cost(self) -> float:
         """Roughly how much dearer a pair is than with eight short fields.
 
-        Each further field makes more patterns distinct, and each word of a name meets each word of the other.
+        Each further field makes more patterns distinct, and each word or value meets each of the other record's.
         """
         by_words = sum(max(comparison.words**2 - 16, 0) / 20 for comparison in self.comparisons)
-        return min(2 ** (max(len(self.comparisons) - 8, 0) / 4) + by_words, 32.0)
+        by_values = sum(comparison.values**2 - 1 for comparison in self.comparisons) / 16
+        return min(2 ** (max(len(self.comparisons) - 8, 0) / 4) + by_words + by_values, 32.0)
 
     @property
     def list_pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -133,36 +133,15 @@ class Scheme(BaseModel):
     def first_of(self, *kinds: str) -> int | None:
         return next((f for f, comparison in enumerate(self.comparisons) if comparison.kind in kinds), None)
 
-    @cached_property
-    def plan(self) -> Plan:
-        from linkcount.pipeline.comparison.aliases import nickname_pairs
-
-        level_of = np.ones((len(self.comparisons), o.OUTCOMES * len(o.ENDS), o.BANDS), np.uint8)
-        is_alike = np.zeros((len(self.comparisons), 256), bool)
-        for f, comparison in enumerate(self.comparisons):
-            is_alike[f, : len(comparison.levels)] = comparison.grades >= o.ALIKE
-            for index, level in enumerate(comparison.levels):
-                outcomes = [outcome + o.OUTCOMES * ends for outcome in level.outcomes for ends in level.ends]
-                level_of[f][np.ix_(outcomes, level.bands)] = index
-            if comparison.comparator == o.NAME:
-                level_of[f, o.SAME, o.ONE_PART] = level_of[f, o.INITIAL, o.ONE_PART]
-            elif comparison.comparator == o.DATE:
-                level_of[f, o.SAME, [o.ONE_PART, o.TWO_PARTS]] = level_of[f, [o.FITS_ONE_PART, o.FITS_TWO_PARTS], 0]
-        list_pair = np.zeros((len(self.lists),) * 2, np.uint8)
-        list_pair[self.list_pairs] = np.arange(len(self.list_pairs[0]))
+    @property
+    def given_and_family(self) -> tuple[int, int] | None:
+        """The two fields whose words may stand in each other's place."""
         given = self.first_of("given_name")
         family = self.first_of("family_name")
-        names = [c.comparator == o.NAME for c in self.comparisons]
-        swap = (-1, -1) if given is None or family is None or not names[given] else (given, family)
-        return Plan(
-            comparator=np.array([c.comparator for c in self.comparisons]),
-            note_bytes=np.array(
-                [(7 if c.kind == "given_name" else 3) if c.comparator == o.NAME else 1 for c in self.comparisons]
-            ),
-            bounds=np.array([[*c.bounds, c.step] for c in self.comparisons]),
-            level_of=level_of,
-            is_alike=is_alike,
-            swap=np.array(swap),
-            list_pair=np.maximum(list_pair, list_pair.T),
-            nicknames=nickname_pairs(),
-        )
+        if given is None or family is None or self.comparisons[given].comparator != o.NAME:
+            return None
+        return given, family
+
+    @cached_property
+    def plan(self) -> Plan:
+        return make_plan(self)

@@ -69,7 +69,7 @@ def may_resemble(comparator: int, a: Value, b: Value, room: int) -> bool:
         no_year = min(content_a, content_b) >> U(16) == 0
         return (abs(years) <= 2) | ((content_a ^ content_b) & U(0xFFFF) == 0) | no_year
     if comparator > o.DATE:
-        return comparator == o.NUMBER
+        return comparator != o.CATEGORY
     common = most_in_common(content_a, facts_a, content_b, facts_b)
     if comparator == o.CODE:
         return _codes_may_resemble(a, b, common)

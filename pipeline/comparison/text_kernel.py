@@ -2,11 +2,8 @@
 
 import numpy as np
 
-from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.bits_kernel import U, count_bits, lowest_bit
-from linkcount.pipeline.core.jit import inline, inner
-
-_SAME_WORD = 0.9
+from linkcount.pipeline.core.jit import inner
 
 
 @inner
@@ -64,86 +61,3 @@ def one_edit_apart(text: np.ndarray, a: int, length_a: int, b: int, length_b: in
     if length_a == length_b and head + tail == longer - 2:
         return text[U(a + head)] == text[U(b + head + 1)] and text[U(a + head + 1)] == text[U(b + head)]
     return head + tail == longer - 1 and longer > 1
-
-
-@inline
-def _are_close(text: np.ndarray, a: int, length_a: int, b: int, length_b: int, positions: np.ndarray) -> bool:
-    """Whether two unequal words are spellings of one, or one is the other's initial or its start."""
-    shorter = min(length_a, length_b)
-    start = common_start(text, a, b, min(length_a, length_b))
-    if shorter < 4 or start == shorter:
-        return start == shorter and shorter not in (2, 3)
-    if abs(length_a - length_b) > 2:
-        return False
-    end = 0
-    while end < 3 and text[U(a + length_a - 1 - end)] == text[U(b + length_b - 1 - end)]:
-        end += 1
-    if start < 2 and end < 2:
-        return False
-    if one_edit_apart(text, a, length_a, b, length_b):
-        return True
-    return start + end > 2 and jaro_winkler(text, a, length_a, b, length_b, positions) > _SAME_WORD
-
-
-@inline
-def is_same_word(text: np.ndarray, a: int, one: int, b: int, other: int) -> bool:
-    """`one` and `other` sum up a word of the names at `a` and `b`; see `row_kernel`."""
-    size = one >> 20 & 63
-    return (one ^ other) & 0x3FFFFFF == 0 and common_start(text, a + (one >> 26), b + (other >> 26), size) == size
-
-
-@inline
-def _gaps(taken: np.uint64, words: int) -> np.uint64:
-    """A bit for each gap between the paired words, from before the first, in which some word is unpaired."""
-    gaps = U(0)
-    paired = U(0)
-    for i in range(words):
-        gaps |= (~taken >> U(i) & U(1)) << paired
-        paired += taken >> U(i) & U(1)
-    return gaps
-
-
-@inner
-def compare_words(
-    text: np.ndarray, a: int, length_a: int, words_a: int, b: int, length_b: int, words_b: int, positions: np.ndarray
-) -> int:
-    """Pair off the words of two names in any order, equal ones first and then close ones. See `row_kernel`."""
-    taken_a = taken_b = U(0)
-    whole = 0  # pairs that are more than initials
-    for loosely in range(2):
-        has_candidates = False
-        for i in range(words_a):
-            one = int(np.int64(text[U(a + length_a + i)]))
-            for j in range(words_b):
-                other = int(np.int64(text[U(b + length_b + j)]))
-                unlike = one ^ other
-                size_a = one >> 20 & 63
-                size_b = other >> 20 & 63
-                by_initial = (unlike & 31 == 0) & (min(size_a, size_b) == 1)
-                if (unlike & 0x3FF == 0) | (unlike & 0xFFC00 == 0) | by_initial:
-                    if (taken_a >> U(i) | taken_b >> U(j)) & U(1):
-                        continue
-                    has_candidates = True
-                    at_a = a + (one >> 26)
-                    at_b = b + (other >> 26)
-                    if loosely:
-                        paired = _are_close(text, at_a, size_a, at_b, size_b, positions)
-                    else:
-                        paired = is_same_word(text, a, one, b, other)
-                    if paired:
-                        taken_a |= U(1) << U(i)
-                        taken_b |= U(1) << U(j)
-                        whole += min(size_a, size_b) > 1
-        if not has_candidates:
-            break
-    if whole == 0:
-        return o.DIFFERENT
-    if whole == words_a == words_b:
-        return o.VERY_CLOSE
-    if count_bits(taken_a) == min(words_a, words_b):
-        return o.WORDS_WITHIN if whole > 1 else o.ONE_WORD_WITHIN
-    if whole == 1:
-        return o.ONE_WORD_SHARED
-    # Two records of one person lack different words. Relatives have different words in the same place.
-    clashes = _gaps(taken_a, words_a) & _gaps(taken_b, words_b)
-    return o.WORDS_OVERLAP if not clashes else o.OTHER_FIRST_WORD if clashes & U(1) else o.OTHER_LATER_WORD

@@ -29,3 +29,9 @@ def distinct(column: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, np.ndarray]:
         coded = coded.combine_chunks()
     values = pa.concat_arrays([coded.dictionary.cast(pa.string()), pa.nulls(1, pa.string())]).fill_null("")
     return values, coded.indices.fill_null(len(values) - 1).to_numpy()
+
+
+def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """`keys` are sorted, from 0 on, and the value of key 0 serves for all that are not there."""
+    at = np.searchsorted(keys, wanted, side="right") - 1
+    return values[np.where(keys[at] == wanted, at, 0)]

@@ -10,8 +10,8 @@ import numpy as np
 
 from linkcount.pipeline.comparison.bits_kernel import U, count_bits, scramble
 from linkcount.pipeline.comparison.pair_kernel import BATCH_ROWS, FIRST, SECOND, compare_pairs
+from linkcount.pipeline.comparison.plan import Plan
 from linkcount.pipeline.comparison.row_kernel import Records
-from linkcount.pipeline.comparison.scheme import Plan
 from linkcount.pipeline.core.jit import allocating, inline
 from linkcount.pipeline.model.mixture_kernel import Weights, new_shares, weigh
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from linkcount.pipeline.blocking.pair_sample import sample_pairs
 from linkcount.pipeline.comparison.encode import Column, pack_rows, without_placeholders, write_frequencies
-from linkcount.pipeline.comparison.frequencies import learn_levels
+from linkcount.pipeline.comparison.frequencies import learn_levels, with_generations
 from linkcount.pipeline.comparison.placeholders import find_placeholders
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.core.study import Study
@@ -38,11 +38,12 @@ def run(work: Work) -> None:
                 f"{len(hashes)} value(s) of {name!r} are held by so many records that they must stand for "
                 '"unknown". They are treated as missing.'
             )
+    comparisons = [one.model_copy(update={"role": prepared.roles[one.field]}) for one, _ in learnt]
     scheme = Scheme(
         lists=list(prepared.records),
         records=list(prepared.records.values()),
         duplicates=[work.study.lists[name].duplicates for name in prepared.records],
-        comparisons=[one.model_copy(update={"role": prepared.roles[one.field]}) for one, _ in learnt],
+        comparisons=with_generations(comparisons, columns),
     )
     frequencies = [known for _, known in learnt]
     source = np.array(sample["source"])

@@ -108,7 +108,8 @@ def test_a_shared_word_is_found_wherever_it_stands(script):
         some = chance.sample(words, chance.randint(1, 4))
         some[0] = spoil(chance, some[0], ALPHABETS[script], len(words[0]) % 2 * (len(some[0]) > 5))
         pairs.append((" ".join(words), " ".join(some)))
-    expected = {1: [o.ONE_WORD_WITHIN], 2: [o.WORDS_WITHIN], 3: [o.WORDS_WITHIN], 4: [o.VERY_CLOSE, o.SAME]}
+    expected = {1: [o.ONE_WORD_WITHIN], 2: [o.WORDS_WITHIN], 3: [o.WORDS_WITHIN]}
+    expected[4] = [o.VERY_CLOSE, o.REARRANGED, o.SAME]
     found = zip(pairs, outcomes_of("name", pairs), strict=True)
     assert [(a, b, outcome) for (a, b), outcome in found if outcome not in expected[len(b.split())]] == []
 
@@ -134,7 +135,11 @@ EXAMPLES = {
         ("ян", "oswin", o.DIFFERENT),
     ],
     "name": [
-        ("ilka maria dovrin", "dovrin ilka maria", o.VERY_CLOSE),
+        ("ilka maria dovrin", "dovrin ilka maria", o.REARRANGED),
+        ("ilka maria dovrin", "dovrim ilka maria", o.VERY_CLOSE),
+        ("ilka maria dovrin", "ilkamaria dovrin", o.REARRANGED),
+        ("ilka maria dovrin", "dovrinilkamaria", o.REARRANGED),
+        ("ilka maria de la dovrin", "ilka deladovrin", o.WORDS_WITHIN),
         ("ilka maria dovrin", "ilka dovrin", o.WORDS_WITHIN),
         ("ilka maria dovrin", "ilka m dovrin", o.WORDS_WITHIN),
         ("ilka maria dovrin", "dovrim ilka", o.WORDS_WITHIN),
@@ -186,6 +191,17 @@ EXAMPLES = {
         ("30", "35", o.WITHIN_5),
         ("30", "40", o.WITHIN_10),
         ("30", "41", o.DIFFERENT),
+    ],
+    "location": [
+        ("-1.3 36.7", "-1.3 36.7", o.SAME),
+        ("-1.3 36.7", "-1.3002 36.7", o.NEAREST),  # 22 m
+        ("-0.0002 -0.0002", "0.0002 0.0002", o.NEAREST + 1),  # 63 m
+        ("60 10", "60 10.016", o.NEAREST + 3),  # 890 m
+        ("0 10", "0 10.016", o.NEAREST + 4),  # 1.8 km
+        ("-17 179.99", "-17 -179.99", o.NEAREST + 4),  # 2.1 km
+        ("40 -74", "40.8 -74", o.NEAREST + 7),  # 89 km
+        ("40 -74", "41 -74", o.DIFFERENT),
+        ("0 0", None, o.MISSING),
     ],
     "category": [("f", "f", o.SAME), ("female", "females", o.DIFFERENT), ("f", None, o.MISSING)],
 }
