@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, get_args
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.study import Kind, Study, compared_as, usual_role
+from linkcount.pipeline.core.study import Kind, Study, compared_as
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.records import quality, revise
 from linkcount.pipeline.records.cleaning.conventions import (
@@ -28,6 +28,8 @@ from linkcount.pipeline.records.readers.base import Reader
 from linkcount.pipeline.records.readers.files import find_files
 from linkcount.pipeline.records.readers.list_file import File
 from linkcount.pipeline.records.readers.several import Several
+from linkcount.pipeline.records.roles import infer_roles
+from linkcount.pipeline.records.sample import sample_fields
 
 SMALLEST_SPAN = 2**23
 _REMEDIES = {
@@ -70,17 +72,24 @@ def _prepare(work: Work, files: dict[str, list[list[Any]]], guess: bool) -> Prep
 
     aliases = {field: f"{name}:{role}" for name, group in joined.items() for role, field in group.items()}
     fields = _compared_fields(study, aliases)
+    records = {name: tally.rows["records"] for name, tally in tallies.items()}
+    draw = partial(sample_fields, work.folder, parts, list(fields), work.map)
+    roles = infer_roles(study, fields, aliases, draw, sum(records.values()))
+    # Of two fields of one kind, the person's own comes first.
+    fields = dict(
+        sorted(fields.items(), key=lambda field: (get_args(Kind).index(field[1]), roles[field[0]] == "relative"))
+    )
     choices = {name: _choices(study, name, pieces, readings, recodes[name]) for name in tallies}
     prepared = Prepared(
-        records={name: tally.rows["records"] for name, tally in tallies.items()},
+        records=records,
         fields=fields,
-        roles={name: study.roles.get(name, usual_role(kind)) for name, kind in fields.items()},
+        roles={name: roles[name] for name in fields},
         parts=parts,
         aliases=aliases,
         quality={name: quality.profile(tally, fields) for name, tally in tallies.items()},
         choices=choices,
         files=files,
-        notes=quality.notes(joined, widths, choices),
+        notes=[*quality.notes(joined, widths, choices), quality.describe_roles(roles)],
     )
     by_list = _evidence(pieces, readings)[1]
     short_years = {(name, column) for name, seen in by_list.items() for column in columns_with(SHORT_YEAR, seen)}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.study import Study
+from linkcount.pipeline.core.study import Role, Study
 from linkcount.pipeline.records.parts import Tally
 from linkcount.pipeline.records.prepared import FieldQuality, ListQuality, Prepared
 
@@ -91,3 +91,9 @@ def notes(
             for field, labels in made.get("recode", {}).items()
         ),
     ]
+
+
+def describe_roles(roles: dict[str, Role]) -> str:
+    whose = {"own": "The person's own", "relative": "A relative's", "household": "A household's", "event": "An event's"}
+    fields = {words: [name for name in roles if roles[name] == role] for role, words in whose.items()}
+    return " ".join(f"{words}: {', '.join(names)}." for words, names in fields.items() if names)

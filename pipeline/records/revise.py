@@ -3,27 +3,23 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
+from typing import get_args
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.core.study import CODE_KINDS, MAX_LABELS, Study
+from linkcount.pipeline.core.study import CODE_KINDS, MAX_LABELS, Study, StudyKind
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.records.cleaning import codings, dates, text
 from linkcount.pipeline.records.cleaning.numbers import whole_numbers
 from linkcount.pipeline.records.cleaning.split_dates import ROLES, date_groups
-from linkcount.pipeline.records.cleaning.sure_matches import Hashed, combined, unique_pairs
 from linkcount.pipeline.records.cleaning.values import Values
+from linkcount.pipeline.records.cross_tables import CrossTables
 from linkcount.pipeline.records.ids import number_repeats
 from linkcount.pipeline.records.parts import Tally
 from linkcount.pipeline.records.prepared import Part
-from linkcount.pipeline.records.readers.base import cells
-
-ANCHOR_ROWS = 100_000
-KEY_KINDS = ("family_name", "given_name", "name", "date", *CODE_KINDS, "text", "number")
 
 
 @dataclass
@@ -77,6 +73,8 @@ def relabel(
     """Add one coding of each category and one spelling of each stratum. Return the recodings, by list and field."""
     study = work.study
     recodes: dict[str, dict[str, dict[str, str]]] = {source: {} for source in tallies}
+    by_kind = sorted(study.fields, key=lambda name: (get_args(StudyKind).index(study.fields[name]), name))
+    cross = CrossTables(work, parts, by_kind)
     for name in dict.fromkeys([*(name for name, kind in study.fields.items() if kind == "category"), *study.carried]):
         column = f"stratum:{name}" if name in study.carried else f"field:{name}"
         written = {source: tally.labels.get(column, Counter()) for source, tally in tallies.items()}
@@ -100,7 +98,7 @@ def relabel(
                 spellings[folded[source][label], label] += rows
         shown = {key: label for (key, label), _ in sorted(spellings.items(), key=lambda item: (item[1], item[0]))}
 
-        changes, unmatched = codings.align(name, dict(counts), partial(_cross_table, work, parts, tallies, column))
+        changes, unmatched = codings.align(name, dict(counts), partial(cross, column), name not in study.carried)
         for source in unmatched if name in study.fields else ():
             work.warnings.append(
                 f"List {source!r} has almost no value of {name!r} in common with the other lists. If it codes the "
@@ -112,43 +110,12 @@ def relabel(
                 recodes[source][name] = {old: shown.get(new, new) for old, new in sorted(change.items())}
                 if study.fields.get(name) == "category":
                     revision.labels[f"field:{name}"] = change
+                    lost = sum(counts[source][old] for old, new in change.items() if not new)
+                    tallies[source].fields[name].update(missing=lost, unknown=lost)
             respelt = {label: shown.get(new := change.get(key, key), new) for label, key in folded[source].items()}
             if name in study.carried and any(old != new for old, new in respelt.items()):
                 revision.labels[column] = respelt
     return recodes
-
-
-def _cross_table(
-    work: Work, parts: list[Part], tallies: dict[str, Tally], column: str, *sources: str
-) -> Counter[tuple[str, str]]:
-    def usable(name: str) -> bool:
-        return all(2 * tallies[one].fields[name]["missing"] < tallies[one].rows["records"] for one in sources)
-
-    fields = work.study.fields
-    keys = [f"field:{name}" for kind in KEY_KINDS for name in sorted(fields) if fields[name] == kind and usable(name)][
-        :3
-    ]
-    if not keys or column in keys:
-        return Counter()
-    step = -(-max(tallies[source].rows["records"] for source in sources) // ANCHOR_ROWS)
-    task = partial(_anchor_sample, work.folder, keys, column, step)
-    left, right = (
-        pa.concat_tables(work.map(task, [part for part in parts if part.source == source], "compare codings"))
-        for source in sources
-    )
-    rows = unique_pairs(left["key"].to_numpy(), right["key"].to_numpy())
-    labels = (
-        codings.fold(side["label"].take(some).to_pylist()) for side, some in zip((left, right), rows, strict=True)
-    )
-    return Counter(pair for pair in zip(*labels, strict=True) if all(pair))
-
-
-def _anchor_sample(folder: Folder, key_columns: list[str], column: str, step: int, part: Part) -> pa.Table:
-    table = folder.read_table(part.file, [*key_columns, column])
-    keys = combined(Hashed.of(Values.of(table[name])).hashes for name in key_columns)
-    chosen = np.flatnonzero((keys != 0) & (keys % np.uint64(step) == 0))
-    chosen = chosen[np.argsort(keys[chosen])]
-    return pa.table({"key": keys[chosen], "label": cells(table, column).take(chosen)})
 
 
 def revise_part(

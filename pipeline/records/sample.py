@@ -1,5 +1,6 @@
 """A bounded sample of the records, chosen by their ids, so that the order of lists and rows cannot change it."""
 
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 
 from linkcount.pipeline.core.hashing import mix
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.core.work import Mapper, Work
 from linkcount.pipeline.records.prepared import Part, Prepared
 
 SAMPLE = 120_000
@@ -18,11 +19,17 @@ _LEAST_OF_A_LIST = 3_000
 
 def draw_sample(work: Work, prepared: Prepared) -> pa.Table:
     """Return the `field:` columns and `source`, the list's number, in a random order."""
-    total = sum(prepared.records.values())
+    return sample_fields(work.stages["prepare"], prepared.parts, list(prepared.fields), work.map, work.seed)
+
+
+def sample_fields(folder: Folder, parts: list[Part], fields: list[str], map_: Mapper, seed: int = 0) -> pa.Table:
+    records: Counter[str] = Counter()
+    for part in parts:
+        records[part.source] += part.rows
+    total = records.total()
     wanted = np.clip(np.sqrt(total * _LIKE_RECORDS), SAMPLE, _LARGEST_SAMPLE)
-    rates = {name: max(wanted / total, _LEAST_OF_A_LIST / max(size, 1)) for name, size in prepared.records.items()}
-    task = partial(_sample_part, work.stages["prepare"], list(prepared.fields), rates, work.seed)
-    sample = pa.concat_tables(work.map(task, prepared.parts, "sample"))
+    rates = {name: max(wanted / total, _LEAST_OF_A_LIST / size) for name, size in sorted(records.items())}
+    sample = pa.concat_tables(map_(partial(_sample_part, folder, fields, rates, seed), parts, "sample"))
     return sample.take(np.argsort(sample["order"].to_numpy())).drop_columns("order")
 
 

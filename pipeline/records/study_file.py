@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
-from linkcount.pipeline.core.study import Study, StudyKind
+from linkcount.pipeline.core.study import Role, Study, StudyKind
 from linkcount.pipeline.records.prepared import ListQuality, Prepared
 
 
@@ -17,6 +17,10 @@ def study_toml(study: Study, prepared: Prepared | None = None, comments: Mapping
     """
     comments = comments or {}
     content = study.model_dump(exclude_none=True)
+    if prepared:  # a date that was three fields has its role under each of them
+        content["roles"] = {
+            name: prepared.roles[prepared.aliases.get(name, name).partition(":")[0]] for name in study.fields
+        }
     lines = [*map(_comment, [*comments.get("", ()), *study.notes, *(prepared.notes if prepared else ())])]
 
     def section(settings: Mapping[str, Any], *steps: str) -> None:
@@ -43,6 +47,7 @@ def commented_study(study: Study, prepared: Prepared | None, summary: Mapping[st
     comments = {
         "": [f"TO MEND FIRST: {obstacle}"] if obstacle else [],
         "fields": [f"Kinds: {', '.join(get_args(StudyKind))}."],
+        "roles": [f"Whose fact each field is: {', '.join(get_args(Role))}."],
         "linkage": ['decisions = "decisions.csv"  # pairs decided by hand; see `linkcount review`'],
         "population": ['by = ["sex"]  # estimate each stratum apart', 'model = "Mt"  # else the models are averaged'],
     }

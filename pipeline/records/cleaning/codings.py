@@ -2,26 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
-import numpy as np
 import pyarrow as pa
 
 from linkcount.pipeline.records.cleaning import vocabulary
 from linkcount.pipeline.records.cleaning.headings import meaning
+from linkcount.pipeline.records.cleaning.labels import Coding, abbreviations, learn_coding
 from linkcount.pipeline.records.cleaning.normalise import category_labels
 
-Label = TypeVar("Label")
 Counts = Mapping[str, int]
 CrossTable = Callable[[str, str], Mapping[tuple[str, str], int]]  # the labels that two lists give the same people
 
-FOREIGN_SHARE = 0.2  # of a list's rows, with labels that the largest list never uses
-MIN_PAIRS = 3
-AGREEMENT = 0.7
-# A label that means "unknown" has so many pairs, which are spread over the other list's labels much as all pairs are.
-LEAST_UNKNOWN = 20
-SPREAD = 0.8  # the largest share with one label
-UNRELATED = 0.3  # total variation distance
+FOREIGN_SHARE = 0.02  # of a list's rows, with labels that the others never use
+MOST_PARTNERS = 3  # the largest lists, with which a list's people are compared
 
 
 def fold(labels: list[str]) -> list[str]:
@@ -41,8 +34,13 @@ def sex_coding(counts: Counts, named_sex: bool) -> dict[str, str]:
     return known if (named_sex or (spelt_out and mostly)) and not ("v" in counts and "f" not in counts) else {}
 
 
-def align(name: str, counts: dict[str, Counts], cross: CrossTable) -> tuple[dict[str, dict[str, str]], list[str]]:
-    """Return the labels to change in each list, and the lists whose coding could not be matched."""
+def align(
+    name: str, counts: dict[str, Counts], cross: CrossTable, may_merge: bool
+) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """Return the labels to change in each list, and the lists whose coding could not be matched.
+
+    With `may_merge`, a larger list's labels become one where a smaller list does not tell them apart.
+    """
     named_sex = meaning(name).concept == "sex"
     sexes = {source: sex_coding(labels, named_sex) for source, labels in counts.items()}
     # All follow the largest list, or for sex the largest that spells out both.
@@ -57,61 +55,70 @@ def align(name: str, counts: dict[str, Counts], cross: CrossTable) -> tuple[dict
             spelling.setdefault(sex, sex if label in spelling.values() else label)
     changes = {source: {label: spelling[sex] for label, sex in sexes[source].items()} for source in order}
 
-    unmatched = []
-    for source in order[1:]:
-        leader = order[0]
-        own = counts[source]
-        target = {changes[leader].get(label, label) for label in counts[leader]}
-        if _foreign_share(own, changes[source], target) < FOREIGN_SHARE:
-            continue
-        learnt = {old: changes[leader].get(new, new) for old, new in learn_coding(cross(source, leader)).items()}
-        if not learnt and len(spelling) == 2 and {"1", "2"} <= own.keys() and "0" not in own:
-            learnt = {"1": spelling["male"], "2": spelling["female"]}  # ISO 5218
-        learnt = changes[source] | (learnt or _abbreviations(own, target))
-        untouched = own.keys() - learnt.keys()
-        changes[source] = {old: new for old, new in learnt.items() if new not in untouched or old not in target}
-        if _foreign_share(own, changes[source], target) > (0.4 if sexes[leader] else 0.9):
-            unmatched.append(source)
+    for done, source in enumerate(order[1:], 1):
+        earlier = order[:done]
+        # A word that an earlier list's people explained means the same here. A letter or a number need not.
+        explained = {old: new for other in earlier for old, new in changes[other].items() if len(old) > 3}
+        changes[source] = _followed_by(changes[source], explained, counts[source])
+        own = _changed(counts[source], changes[source])
+        target = sum((_changed(counts[other], changes[other]) for other in earlier), Counter[str]())
+        if _may_differ(own, target):
+            coding = _coding(_pooled(source, earlier, changes, cross), own, target, spelling)
+            changes[source] = _followed_by(changes[source], coding.mine, counts[source])
+            theirs = {old: new for old, new in coding.theirs.items() if may_merge or not new}
+            changes |= {other: _followed_by(changes[other], theirs, counts[other]) for other in earlier}
+
+    aligned = {source: _changed(counts[source], changes[source]) for source in order}
+    most_foreign = 0.4 if order and sexes[order[0]] else 0.9
+    unmatched = [source for source in order[1:] if _foreign_share(aligned[source], aligned[order[0]]) > most_foreign]
     changed = {source: {old: new for old, new in some.items() if old != new} for source, some in changes.items()}
     return changed, unmatched
 
 
-def _foreign_share(counts: Counts, changes: dict[str, str], target: set[str]) -> float:
-    return sum(rows for label, rows in counts.items() if changes.get(label, label) not in target) / sum(counts.values())
+def _pooled(
+    source: str, earlier: list[str], changes: dict[str, dict[str, str]], cross: CrossTable
+) -> dict[tuple[str, str], int]:
+    """Add up a list's cross tables with the others, in the labels that all have so far."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    for other in earlier[:MOST_PARTNERS]:
+        for (mine, theirs), people in cross(source, other).items():
+            pairs[changes[source].get(mine, mine), changes[other].get(theirs, theirs)] += people
+    return {pair: people for pair, people in pairs.items() if all(pair)}
 
 
-def learn_coding(pairs: Mapping[tuple[Label, Label], int]) -> dict[Label, Label]:
-    """Match the labels that go with each other, and with little else, in the records of one person."""
-    left: Counter[Label] = Counter()
-    right: Counter[Label] = Counter()
-    for (label, other), count in pairs.items():
-        left[label] += count
-        right[other] += count
-    learnt = {
-        label: other
-        for (label, other), count in pairs.items()
-        if count >= max(MIN_PAIRS, AGREEMENT * left[label], AGREEMENT * right[other])
-    }
-    return learnt if len(learnt) > 1 else {}  # the commonest labels of two unrelated codings would pair up
+def _may_differ(own: Counts, target: Counts) -> bool:
+    """Two lists may use the same numbers for different things."""
+    is_numbered = len(own) > 1 and all(map(str.isdigit, own))
+    return is_numbered or max(_foreign_share(own, target), _foreign_share(target, own)) >= FOREIGN_SHARE
 
 
-def says_nothing(table: np.ndarray) -> np.ndarray:
-    """Mark the row of a cross table, if there is one, whose label means "unknown": it goes with every other label."""
-    rows = table.sum(axis=1)
-    others = table.sum(axis=0) - table
-    shares = others / np.maximum(others.sum(axis=1, keepdims=True), 1)
-    distance = np.abs(table / np.maximum(rows, 1)[:, None] - shares).sum(axis=1) / 2
-    is_spread = table.max(axis=1) < SPREAD * rows
-    fits = rows * (is_spread & (rows >= LEAST_UNKNOWN) & (distance < UNRELATED) & (len(rows) > 2))
-    return (fits > 0) & (fits == fits.max())
+def _coding(pairs: Mapping[tuple[str, str], int], own: Counts, target: Counts, sexes: dict[str, str]) -> Coding:
+    coding = learn_coding(pairs, own, target)
+    if not coding.mine and len(sexes) == 2 and {"1", "2"} <= own.keys() - target.keys() and "0" not in own:
+        return Coding({"1": sexes["male"], "2": sexes["female"]})  # ISO 5218
+    # Where most labels prove to be abbreviations, so are the rare ones, whose people are too few to show it.
+    shortened = [old for old, new in coding.mine.items() if new and abbreviations([old], [new])]
+    is_shortened = 2 * sum(own[label] for label in shortened) > sum(own.values())
+    taken = {*own, *coding.mine.values(), *coding.theirs}
+    left = [label for label in own if label not in coding.mine and label not in target]
+    spelt = abbreviations(left, [label for label in target if label not in taken])
+    if is_shortened or (len(spelt) == len(left) > 1 and 2 * len(left) > len(own)):
+        coding.mine |= spelt
+    return coding
 
 
-def _abbreviations(counts: Counts, target: set[str]) -> dict[str, str]:
-    """Match S to Single and W to Widowed, if every label has one such partner."""
-    partners = (
-        {label: [other for other in target if other.startswith(label) or label.startswith(other)] for label in counts}
-        if len(counts) <= 30
-        else {}
-    )
-    learnt = {label: others[0] for label, others in partners.items() if len(others) == 1 and not label.isdigit()}
-    return learnt if len(set(learnt.values())) == len(counts) > 1 else {}
+def _changed(counts: Counts, changes: Mapping[str, str]) -> Counter[str]:
+    changed: Counter[str] = Counter()
+    for label, rows in counts.items():
+        changed[changes.get(label, label)] += rows
+    del changed[""]
+    return changed
+
+
+def _followed_by(first: dict[str, str], second: dict[str, str], labels: Counts) -> dict[str, str]:
+    halfway = {label: first.get(label, label) for label in labels}
+    return {label: second.get(new, new) for label, new in halfway.items()}
+
+
+def _foreign_share(counts: Counts, target: Counts) -> float:
+    return sum(rows for label, rows in counts.items() if label not in target) / max(sum(counts.values()), 1)

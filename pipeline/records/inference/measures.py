@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from linkcount.pipeline.records.cleaning.codings import says_nothing
+from linkcount.pipeline.records.cleaning.labels import says_nothing
 from linkcount.pipeline.records.cleaning.locations import angles
 from linkcount.pipeline.records.cleaning.numbers import bounds
 from linkcount.pipeline.records.cleaning.several import BAR
