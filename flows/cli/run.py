@@ -15,7 +15,9 @@ def run(
     previous: Annotated[
         str | None, Option(metavar="RUN", help="Keep this run's entity ids, and reuse its work. It may be --out.")
     ] = None,
-    dashboard: Annotated[bool, Option("--dashboard", help="Serve Dask's dashboard on loopback.")] = False,
+    dashboard: Annotated[
+        bool, Option("--dashboard", help="Serve Dask's dashboard on loopback. It needs the package bokeh.")
+    ] = False,
     prefect: Prefect = True,
     **options: Any,
 ) -> None:

@@ -107,7 +107,7 @@ def _estimate(job: Job) -> Iterator[Artifact]:
         f"An estimated {count(population['estimate'])} people",
         _image(figures.estimate(job.summary)),
         _table(["Stratum", "Seen", "Estimate", f"{level(population['level'])} interval"], rows),
-        f"Model: {_text(population['model'])}",
+        f"Model: {plain(population['model'])}",
     )
 
 
@@ -136,15 +136,15 @@ def _page(key: str, description: str, *paragraphs: str) -> Artifact:
 def _image(figure: Figure | None) -> str:
     if not figure:
         return ""
-    return f"**{_text(figure.title)}**\n\n![{figure.name}]({figure.data_url})\n\n{_text(figure.caption)}"
+    return f"**{plain(figure.title)}**\n\n![{figure.name}]({figure.data_url})\n\n{plain(figure.caption)}"
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [map(_text, header), ["---"] * len(header), *(map(_text, row) for row in rows[:MOST_ROWS])]
+    lines = [map(plain, header), ["---"] * len(header), *(map(plain, row) for row in rows[:MOST_ROWS])]
     rest = f"\n\nThese are the first {MOST_ROWS} rows; the run's folder has them all." * (len(rows) > MOST_ROWS)
     return "\n".join(f"| {' | '.join(line)} |" for line in lines) + rest
 
 
-def _text(words: str) -> str:
+def plain(words: str) -> str:
     """Keep a user's label from being read as Markdown, which could load an image from an outside host."""
     return re.sub(r"[\\`*\[\]<>|~&!#$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(words.split()))

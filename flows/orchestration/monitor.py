@@ -13,7 +13,7 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.context import FlowRunContext
 from prefect.runtime import flow_run, task_run
 
-from linkcount.orchestration.artifacts import Artifact, artifacts_of, cluster_artifact
+from linkcount.orchestration.artifacts import Artifact, artifacts_of, cluster_artifact, plain
 from linkcount.pipeline.core.errors import LinkcountError, only_safe_errors
 from linkcount.pipeline.runner.stages import Job
 
@@ -72,7 +72,7 @@ class Monitor:
             steps[label] = steps.get(label, 0) + (done > 0)
             if time.monotonic() >= due:
                 due = time.monotonic() + SECONDS_BETWEEN_UPDATES
-                show(round(100 * done / total, 1), f"{name}, {label}: {done} of {total} tasks")
+                show(round(100 * done / total, 1), f"{name}, {plain(label)}: {done} of {total} tasks")
 
         known = set(self.job.summary["warnings"])
         self.job.cluster.listener = listen

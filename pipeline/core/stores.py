@@ -24,9 +24,12 @@ def file_system(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
     except ValueError:
         raise InputError(f"{protocol}:// is no known kind of storage. Give a path, or a URL such as s3://.") from None
     try:
-        return fsspec.url_to_fs(url, use_listings_cache=False)  # other processes write here too
+        store, path = fsspec.url_to_fs(url, use_listings_cache=False)  # other processes write here too
+        if "s3" in store.protocol:
+            _ = store.s3  # its client, which reads the settings when it is first asked for
     except (ValueError, TypeError):
-        raise InputError(f"{url} cannot be opened. Check the URL, and the account's settings and keys.") from None
+        raise InputError(f"{url} cannot be opened. Check the URL, and the store's address and keys.") from None
+    return store, path
 
 
 def remove_tree(url: str) -> None:

@@ -11,7 +11,9 @@ from linkcount.pipeline.folders.lock import Lock, locked
 from linkcount.pipeline.folders.named import folder_named, require_writable
 from linkcount.pipeline.folders.run_folder import (
     FRAMES_FOLDER,
+    FURTHER_OUTPUTS,
     LOCK,
+    OUTPUTS,
     RECEIPT,
     STAGES_FOLDER,
     attempts,
@@ -30,8 +32,8 @@ def claimed(out: Folder, scratch: Folder | None) -> Iterator[tuple[Folder, Lock]
     """Lock a run's folder and clear what a crash left in it. Yields the folder for temporary files, and the lock."""
     stages = folder_named("--out", out) / STAGES_FOLDER
     require_writable("--out", out)
-    if stages.files_of("") and not is_run_folder(out):
-        Written(out).refuse_others([STAGES_FOLDER])
+    if not is_run_folder(out):  # refused now, it is left as it was
+        Written(out).refuse_others([*OUTPUTS, *FURTHER_OUTPUTS, *([STAGES_FOLDER] if stages.names() else [])])
     if out.local and not out.names():
         make_private(out.url)
     temporary = stages / TEMPORARY
@@ -52,7 +54,7 @@ def claimed(out: Folder, scratch: Folder | None) -> Iterator[tuple[Folder, Lock]
 
 def is_run_folder(folder: Folder) -> bool:
     """Whether a run has used the folder. Its hidden files may have been lost in a copy."""
-    if (folder / STAGES_FOLDER).exists(LOCK):
+    if (folder / STAGES_FOLDER).exists(LOCK) or folder.exists(MANIFEST):
         return True
     with suppress(InputError):
         return bool(read_summary(folder))

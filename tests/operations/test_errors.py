@@ -4,6 +4,7 @@ import csv
 import errno
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -21,6 +22,7 @@ from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.folders.claim import claimed
 from linkcount.pipeline.results.report import charts
 from linkcount.pipeline.results.report.figures import Figure
+from linkcount.server.launch import launched
 
 
 def read_only(monkeypatch, folder):
@@ -58,6 +60,20 @@ def test_a_folder_that_cannot_be_written_is_named(study, tmp_path, monkeypatch, 
 def test_a_study_in_a_store_that_needs_a_package(tmp_path):
     with pytest.raises(InputError, match="adlfs"):
         run("az://lists/study.toml", tmp_path, prefect=False)
+
+
+def test_a_wrong_address_of_the_store_is_named(tools):
+    settings = {"AWS_ENDPOINT_URL": "no address", "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy"}
+    assert "store's address" in tools.linkcount("estimate", "s3://bucket/run", status=2, env=settings).stderr
+
+
+def test_a_port_in_use_is_named():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        launched(ui=True, port=taken.getsockname()[1]) as server,
+        pytest.raises(InputError, match="is not free"),
+    ):
+        server.wait_until_ready()
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ import pytest
 from linkcount.api.run import run
 from linkcount.pipeline.core.errors import InputError, LinkcountError
 from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.folders.written import MANIFEST
 from linkcount.pipeline.runner.stages import STAGES
 from linkcount.server.launch import launched
 
@@ -62,6 +63,7 @@ def marked(own_study):
 @pytest.mark.slow
 def test_a_run_is_recorded_whole_with_no_value_and_no_outside_contact(own_study, marked, undisturbed, tmp_path, tools):
     out, sockets = tmp_path / "out", tmp_path / "sockets"
+    own_study.write_text(own_study.read_text().replace("[lists.tax]", '[lists."<b>tax</b>"]'))
     result = tools.linkcount("run", own_study, "--out", out, env=tools.rigged(LOG_SOCKETS=sockets))
     assert "Population:" in result.stdout
     flow_runs = tools.history(f"SELECT name, state_type FROM flow_run WHERE parameters LIKE '%{out}%'")
@@ -71,11 +73,16 @@ def test_a_run_is_recorded_whole_with_no_value_and_no_outside_contact(own_study,
     )
     artifacts = recorded(tools, out, "artifact", "key, type, data")
     assert {key for key, kind, _ in artifacts if kind == "markdown"} == ARTIFACTS
+    shown = " ".join(f"{data} {words}" for data, words in recorded(tools, out, "artifact", "data, description"))
+    assert "<b>" not in shown
+    assert "tax" in shown
     assert [float(data) for _, kind, data in artifacts if kind == "progress"] == [100] * len(STAGES)
     assert sum("Dask tasks:" in message for (message,) in recorded(tools, out, "log", "message")) == len(STAGES)
 
+    history = [Path(os.environ["PREFECT_HOME"], name) for name in ("prefect.db", "server.log")]
+    assert [path for path in history if path.stat().st_mode & 0o077] == []
     assert MARKER in tools.entities(out)["record_id"][0].as_py()
-    shareable = [(out / name).read_text() for name in ("summary.json", "report.html", "table.csv")]
+    shareable = [(out / name).read_text() for name in ("summary.json", "report.html", "table.csv", MANIFEST)]
     assert leaks(result.stdout, result.stderr, *shareable) == []
     assert {line.split()[1] for line in sockets.read_text().splitlines()} <= {"127.0.0.1", "::1", "localhost"}
 

@@ -2,12 +2,14 @@
 
 import importlib
 import sys
+import tomllib
 from pathlib import Path
 
 import numba
 import pytest
 
 from linkcount.pipeline.core import jit, kernel_source
+from linkcount.pipeline.core.version import TESTED
 
 FILES = {
     "caller": """
@@ -99,3 +101,11 @@ def test_an_untested_numba_gets_its_own_cache_which_an_upgrade_renews(call, tmp_
     assert list(tmp_path.rglob("*.nbi"))
     monkeypatch.setattr(jit, "code_version", lambda: "upgraded")
     assert call(factor=3) == (31, True)
+
+
+def test_the_tested_series_are_the_ones_that_an_install_allows(tools):
+    allowed = tomllib.loads((tools.root / "pyproject.toml").read_text())["project"]["dependencies"]
+    for library, series in TESTED.items():
+        major, minor = series.split(".")
+        assert f"{library}>={series},<{major}.{int(minor) + 1}" in allowed
+    assert [requirement for requirement in allowed if ">=" not in requirement] == []

@@ -44,11 +44,12 @@ def test_a_file_put_in_a_folder_that_a_refused_run_left_is_not_replaced(study, t
     assert (tmp_path / name).read_bytes() == mine
 
 
-def test_the_users_own_folder_of_stages_is_not_taken(study, tmp_path):
-    Folder.at(tmp_path).write_text("stages/tmp/mine.txt", "")
-    with pytest.raises(InputError, match="holds a stages that no run wrote"):
+@pytest.mark.parametrize("mine", ["stages/tmp/mine.txt", "study.toml"])
+def test_the_users_own_folder_is_left_as_it_was(study, tmp_path, mine):
+    Folder.at(tmp_path).write_text(mine, "")
+    with pytest.raises(InputError, match="that no run wrote"):
         run(study, tmp_path, prefect=False)
-    assert files(tmp_path) == {"stages/tmp/mine.txt"}
+    assert files(tmp_path) == {mine}
 
 
 @pytest.mark.parametrize("name", OUTPUTS)
@@ -173,6 +174,18 @@ def test_a_schedule_leaves_the_users_own_latest(tmp_path):
     (tmp_path / "latest.json").write_text('{"notes": 1}')
     with pytest.raises(InputError, match="no schedule wrote"):
         series.turn()
+
+
+@pytest.mark.slow
+def test_a_run_in_a_store_is_repeated_but_never_over_a_changed_file(s3, study, undisturbed):
+    out = Folder("s3://linkcount/run[1]")
+    run(study, out.url, previous=undisturbed, prefect=False)
+    assert run(study, out.url, previous=undisturbed, prefect=False)["reused"] == list(STAGES)
+    out.write_text("table.csv", "mine")
+    with pytest.raises(InputError, match="has been changed"):
+        run(study, out.url, prefect=False)
+    assert delete_run(out)
+    assert set(out.sizes()) == {"table.csv", MANIFEST}
 
 
 def test_a_manifest_knows_its_files_and_folders(folder):
