@@ -1,7 +1,7 @@
 """Find named records among a run's packed rows, and compare any pairs of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkcount.pipeline.blocking.blocks import Blocks, rows_in_order
-from linkcount.pipeline.blocking.scan import scan_blocks
+from linkcount.pipeline.blocking.scan import patterns_of
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.work import Mapper, map_here
 from linkcount.pipeline.model.mixture import Model
@@ -32,16 +32,7 @@ class Found:
         return (a == b) & (a != 0)
 
     def patterns(self, pairs: np.ndarray, model: Model) -> np.ndarray:
-        scheme = model.structure.scheme
-        patterns = np.zeros((len(pairs), scheme.width), np.uint8)
-        if len(pairs):
-            # The scan keeps no pair whose prior is zero, as it is within a list that is free of duplicates.
-            scheme = scheme.model_copy(update={"duplicates": [True] * len(scheme.lists)})
-            lenient = replace(model, structure=replace(model.structure, scheme=scheme))
-            own_block = np.repeat(np.arange(1, len(pairs) + 1, dtype=np.uint64), 2)
-            scanned = scan_blocks(self.rows.take(pairs.reshape(-1)), [own_block], scheme, lenient, -np.inf)
-            patterns[scanned.kept[:, 0] // 2] = scanned.kept_patterns
-        return patterns
+        return patterns_of(self.rows, pairs, model)
 
 
 def request(records: Iterable[Record]) -> pa.Table:

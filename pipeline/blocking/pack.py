@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkcount.pipeline.blocking.blocks import ROWS, read_rows, write_rows
+from linkcount.pipeline.blocking.followers import is_set_aside
 from linkcount.pipeline.blocking.price import KeyCounter, Price, bucket_of
 from linkcount.pipeline.blocking.routes import Route
 from linkcount.pipeline.comparison.encode import pack_rows, read_columns, read_frequencies
@@ -39,7 +40,9 @@ class Packer:
         columns = read_columns(self.stages["prepare"].read_table(part.file), scheme, frequencies)
         rows = pack_rows(columns, np.full(part.rows, scheme.lists.index(part.source)), scheme, frequencies)
         position = np.arange(*self.starts[number : number + 2], dtype=np.min_scalar_type(self.starts[-1]))
-        make_keys = cache(key_maker(columns))
+        keys_of_all = key_maker(columns)
+        is_compared = ~is_set_aside(self.stages["pilot"], number, part.rows)
+        make_keys = cache(lambda rule: keys_of_all(rule) * is_compared)
         keys = {f"key{r}": make_keys(rule) for r, rule in enumerate(self.rules)}
         buckets = {f"bucket{n}": bucket_of(make_keys(route.terms), self.buckets) for n, route in enumerate(self.routes)}
         table = pa.table({"position": position, "row": rows.cast(pa.binary()), **keys, **buckets})

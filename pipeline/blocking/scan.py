@@ -1,6 +1,6 @@
 """Compare the records that share a key."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -55,3 +55,17 @@ def scan_blocks(
         seen=(table[:, scan_kernel.SEEN] // 2).astype(float),
     )
     return Scanned(counts, kept[:, :2].astype(np.int64), np.ascontiguousarray(kept[:, 2:]).view(np.uint8))
+
+
+def patterns_of(rows: pa.Array, pairs: np.ndarray, model: Model) -> np.ndarray:
+    """Compare any `pairs[pair, 2]` of the packed rows."""
+    scheme = model.structure.scheme
+    patterns = np.zeros((len(pairs), scheme.width), np.uint8)
+    if len(pairs):
+        # The scan keeps no pair whose prior is zero, as it is within a list that is free of duplicates.
+        scheme = scheme.model_copy(update={"duplicates": [True] * len(scheme.lists)})
+        lenient = replace(model, structure=replace(model.structure, scheme=scheme))
+        own_block = np.repeat(np.arange(1, len(pairs) + 1, dtype=np.uint64), 2)
+        scanned = scan_blocks(rows.take(pairs.reshape(-1)), [own_block], scheme, lenient, -np.inf)
+        patterns[scanned.kept[:, 0] // 2] = scanned.kept_patterns
+    return patterns

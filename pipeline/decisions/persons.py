@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkcount.pipeline.blocking.blocks import Blocks, rows_in_order
-from linkcount.pipeline.blocking.lookup import Found
+from linkcount.pipeline.blocking.scan import patterns_of
 from linkcount.pipeline.comparison.compared import Compared
 from linkcount.pipeline.comparison.counts import Counts, patterns_from_arrow, patterns_to_arrow
 from linkcount.pipeline.core import shuffle
@@ -84,7 +84,7 @@ def _pair_bucket(scratch: Folder, senders: list[str], model: Model, folder: Fold
     order = np.lexsort((records["uid"].to_numpy(), person))
     pairs = np.column_stack([order[:-1], order[1:]])[np.diff(person[order]) == 0]
     position = records["position"].to_numpy().astype(np.int64)
-    patterns = Found(order, position, records["row"].combine_chunks(), np.zeros((0, 0))).patterns(pairs, model)
+    patterns = patterns_of(records["row"].combine_chunks(), pairs, model)
     a, b = position[pairs.T]
     folder.write_table(f"{bucket}.arrow", pa.table({"a": a, "b": b, "pattern": patterns_to_arrow(patterns)}))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from linkcount.pipeline.core.hashing import mix
 from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.entities.following import Following
 from linkcount.pipeline.entities.prior import count_entities, learn_prior, pair_odds
 from linkcount.pipeline.entities.resolver import Resolver
 from linkcount.pipeline.entities.singletons import learn_propensity, traits_of
@@ -56,7 +57,7 @@ def with_learnt_prior(work: Work, resolver: Resolver, buckets: range, matches: n
 
 
 def _group_sample(resolver: Resolver, share: float, number: int) -> _Sample:
-    bucket = resolver.receive(number)
+    bucket = Following.of(resolver.receive(number)).rest
     scheme = resolver.model.structure.scheme
     grouping = bucket.group(resolver.scorer(), resolver.propensity_of, -np.inf, _DRAWS, _DRAWS, resolver.seed)
     groupings = [grouping.drawn(draw) for draw in range(_DRAWS)]
@@ -64,7 +65,7 @@ def _group_sample(resolver: Resolver, share: float, number: int) -> _Sample:
     return _Sample(
         len(bucket.records),
         len(bucket.links),
-        tally(bucket, grouping, scheme, []),
+        tally(bucket, grouping, scheme, [], np.zeros(len(bucket.records), bool)),
         *count_entities(len(scheme.lists), bucket.source, groupings),
         bucket.uid[chosen],
         traits_of(bucket.rows, chosen, scheme),

@@ -110,4 +110,6 @@ def account(
     unseen = left_out * max(1 - joined, in_twos) * _shares(total.true * odds[:, None])
     false = total.linked - total.right
     missed = total.true - total.right
-    return Resolved(buckets, lists, by, total.strata, total.linked, false, missed, unseen, np.zeros_like(unseen))
+    resolved = Resolved(buckets, lists, by, total.strata, total.linked, false, missed, unseen, np.zeros_like(unseen))
+    linked, true, right = total.of_followers.swapaxes(0, 1)
+    return replace(resolved, of_followers=(linked, linked - right, true - right))

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from linkcount.pipeline.blocking.followers import FREE, SET_ASIDE
 from linkcount.pipeline.comparison.outcomes import EQUAL
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.entities.bucket import Bucket
 from linkcount.pipeline.entities.evidence_kernel import Prior, Scorer
+from linkcount.pipeline.entities.following import Following
 from linkcount.pipeline.entities.linked import Linked
 from linkcount.pipeline.entities.outputs import entities_table, links_table, write_parquet
 from linkcount.pipeline.entities.singletons import SingletonPropensity, traits_of
@@ -61,7 +63,9 @@ class Resolver:
         bucket = self.receive(number)
         scheme = self.model.structure.scheme
         link_above = self.regions.link if self.regions.is_asked else -np.inf
-        grouping = bucket.group(self.scorer(), self.propensity_of, link_above, DRAWS, self.sweeps, self.seed)
+        following = Following.of(bucket)
+        of_rest = following.rest.group(self.scorer(), self.propensity_of, link_above, DRAWS, self.sweeps, self.seed)
+        grouping = following.join(of_rest, link_above, self.seed)
         write_parquet(
             self.folder, f"publish/entities.parquet/part-{number}.parquet", entities_table(bucket, grouping, scheme)
         )
@@ -70,10 +74,12 @@ class Resolver:
             f"publish/links.parquet/part-{number}.parquet",
             links_table(bucket, grouping, scheme, self.regions),
         )
-        groups = bucket.records.drop_columns(["component", "row", "record_id"]).append_column(
+        groups = bucket.records.drop_columns(["component", "standing", "row", "record_id"]).append_column(
             "entity", pa.array(grouping.entity)
         )
         self.folder.write_table(f"groups/{number}.arrow", groups)
         self.folder.write_arrays(f"groups/{number}.npz", {"doubtful": grouping.doubtful, "draws": grouping.draws})
-        Linked.of(bucket.rows, grouping.entity, self.model).write(self.folder, number)
-        return tally(bucket, grouping, scheme, self.by)
+        standing = bucket.records["standing"].to_numpy()
+        as_compared = np.where(standing == SET_ASIDE, len(standing) + np.arange(len(standing)), grouping.entity)
+        Linked.of(bucket.rows, as_compared, self.model).write(self.folder, number)
+        return tally(bucket, grouping, scheme, self.by, standing != FREE)

@@ -24,6 +24,7 @@ class Tally:
     linked: np.ndarray  # [stratum, list pair]: in one entity
     true: np.ndarray  # together in a draw, on average
     right: np.ndarray  # both
+    of_followers: np.ndarray  # [stratum, (linked, true, right), list pair]; those above leave out followers
     offered: np.ndarray  # [stratum]: together in a draw, and among the kept links
     flaws: np.ndarray  # [stratum, flaw]: summed over those; see `flaws_of`
     sizes: np.ndarray  # how many entities have 1, 2, ... records; the last counts all larger ones
@@ -32,41 +33,51 @@ class Tally:
         number = number_strata([*self.strata, *other.strata])
         rows = [number[stratum] for stratum in (*self.strata, *other.strata)]
         sums = {}
-        for name in ("linked", "true", "right", "offered", "flaws"):
+        for name in ("linked", "true", "right", "of_followers", "offered", "flaws"):
             both = np.concatenate([getattr(self, name), getattr(other, name)])
             sums[name] = np.zeros((len(number), *both.shape[1:]))
             np.add.at(sums[name], rows, both)
         return Tally(list(number), sizes=self.sizes + other.sizes, **sums)
 
 
-def tally(bucket: Bucket, grouping: Grouping, scheme: Scheme, by: list[str]) -> Tally:
+def tally(bucket: Bucket, grouping: Grouping, scheme: Scheme, by: list[str], is_follower: np.ndarray) -> Tally:
     labels, label = strata_of(bucket.records, grouping.entity, by)
     number = number_strata(labels)
     stratum = np.array([number[own] for own in labels], np.int64)[label]
+    sizes = np.bincount(grouping.entity)
 
     def pairs(group: np.ndarray, records: np.ndarray) -> np.ndarray:
         return _pairs_together(group, bucket.source[records], stratum[records], len(number), scheme)
 
-    sizes = np.bincount(grouping.entity)
-    in_company = np.flatnonzero(sizes[grouping.entity] > 1)
-    linked = pairs(grouping.entity[in_company], in_company)
-    doubtful = grouping.doubtful
-    entity = grouping.entity[doubtful]
-    settled = linked - pairs(entity, doubtful)
-    draws = grouping.draws.T
-    true = settled + sum(pairs(draw, doubtful) for draw in draws) / len(draws)
-    right = settled + sum(pairs(entity * len(doubtful) + draw, doubtful) for draw in draws) / len(draws)
+    def among(is_counted: np.ndarray) -> np.ndarray:
+        """[(linked, true, right), stratum, list pair]"""
+        in_company = np.flatnonzero((sizes[grouping.entity] > 1) & is_counted)
+        linked = pairs(grouping.entity[in_company], in_company)
+        doubtful = grouping.doubtful[is_counted[grouping.doubtful]]
+        draws = grouping.draws[is_counted[grouping.doubtful]].T
+        entity = grouping.entity[doubtful]
+        settled = linked - pairs(entity, doubtful)
+        true = np.mean([pairs(draw, doubtful) for draw in draws], axis=0)
+        right = np.mean([pairs(entity * len(grouping.doubtful) + draw, doubtful) for draw in draws], axis=0)
+        return np.array([linked, settled + true, settled + right])
+
+    ordinary = among(~is_follower)
+    everyone = among(np.ones_like(is_follower)) if is_follower.any() else ordinary
     by_size = np.bincount(np.minimum(sizes, _LARGEST_SIZE), minlength=_LARGEST_SIZE + 1)[1:]
+    chance = grouping.probability * ~is_follower[bucket.ends].any(axis=0)
 
     def over_links(values: np.ndarray | float) -> np.ndarray:
-        halves = grouping.probability * values / 2
+        halves = chance * values / 2
         return np.sum([np.bincount(stratum[end], halves, len(number)) for end in bucket.ends], axis=0)
 
     flaws = np.zeros((len(number), FLAWS))
     if by:  # they only serve to tell strata apart
         of_links = flaws_of(patterns_from_arrow(bucket.links["pattern"]), scheme)
         flaws = np.column_stack([over_links(flaw) for flaw in of_links.T])
-    return Tally(list(number), linked, true, right, over_links(1.0), flaws, by_size)
+    linked, true, right = ordinary
+    return Tally(
+        list(number), linked, true, right, (everyone - ordinary).swapaxes(0, 1), over_links(1.0), flaws, by_size
+    )
 
 
 def _pairs_together(

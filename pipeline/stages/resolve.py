@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkcount.pipeline.blocking.blocks import Blocks, rows_in_order
+from linkcount.pipeline.blocking.followers import Followers
 from linkcount.pipeline.comparison.compared import Compared
 from linkcount.pipeline.core import shuffle
 from linkcount.pipeline.core.storage import Folder
@@ -47,12 +48,12 @@ def run(work: Work) -> None:
     compared = Compared.read(work.stages["fit"], work.stages["compare"])
     scheme = fitted.model.structure.scheme
     matches = fitted.matches + fitted.blocked_out
-    records = sum(scheme.records)
+    records = blocks.starts[-1]
     prior = first_prior(scheme, matches)
     least_weight = least_link_weight(fitted, prior)
-    links, kept = weigh_links(work, fitted, compared, least_weight)
+    files, links, kept = weigh_links(work, fitted.model, compared, blocks, least_weight)
     if decided := Decided.read(work.stages["fit"]):
-        kept += bind_decisions(work, decided, fitted.model, compared.tasks)
+        kept += bind_decisions(work, decided, fitted.model, files)
     bind_persons(work, fitted.model)
 
     partitioned = partition_links(work, parts, blocks.size + (_BYTES_PER_RECORD + 4 * len(scheme.fields)) * records)
@@ -108,6 +109,7 @@ def _send_part(
             "position": np.arange(blocks.starts[number], blocks.starts[number + 1]),
             "component": component,
             "source": np.full(part.rows, lists.index(part.source), np.int8),
+            "standing": Followers.read(stages["pilot"], number).standing(part.rows),
             "row": rows_in_order(stages["block"], number, ["row"])["row"],
             **{name: records[name] for name in carried},
             **code_columns(records, Prepared.read(stages["prepare"]).fields),

@@ -51,12 +51,12 @@ def run(work: Work) -> None:
     strata, counting = table_to_estimate(corrected, counted, rules, work.seed)
     write_strata(work.folder, strata)
     work.folder.write_json("summary.json", {"counting": counting})
-    work.warnings += notes(counting, sum(scheme.records))
+    work.warnings += notes(counting, sum(Prepared.read(work.stages["prepare"]).records.values()))
 
 
 def _rules(work: Work, scheme: Scheme, buckets: int) -> Rules:
     prepared = Prepared.read(work.stages["prepare"])
-    step = -(-sum(scheme.records) // SAMPLED_RECORDS)
+    step = -(-sum(prepared.records.values()) // SAMPLED_RECORDS)
     sample = joined(work.map(partial(sample_bucket, work.stages["resolve"], step), range(buckets), "sample entities"))
     rules = Rules.learn(sample, step, work.study, scheme, prepared)
     covariates = [labelled(one, prepared, work.stages["prepare"], work.map) for one in rules.covariates]
