@@ -8,6 +8,7 @@ import pytest
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study, make_study
 from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.records.inference import infer_study
 from linkcount.pipeline.records.prepared import Prepared
 from linkcount.pipeline.stages import prepare as preparation
 
@@ -87,3 +88,8 @@ def clean(prepare, write):
         return prepare({"lists": lists, "fields": {"x": kind, "other": "code"}}, task_bytes=task_bytes)
 
     return run
+
+
+@pytest.fixture
+def infer(tmp_path):
+    return lambda **frames: infer_study(frames, Folder(str(tmp_path / "inputs")))

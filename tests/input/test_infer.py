@@ -5,50 +5,15 @@ import pyarrow as pa
 import pytest
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Derived, load_study
 from linkcount.pipeline.records.cleaning.headings import meaning
 from linkcount.pipeline.records.inference import infer_study, sample
-
-WOMEN = ["Mary", "Linda", "Susan", "Karen", "Nancy", "Helen", "Donna", "Carol", "Laura", "Sarah", "Anna", "Emily"]
-MEN = ["John", "David", "Mark", "Kevin", "Brian", "Jason", "Gary", "Eric", "Larry", "Jose", "Carl", "Roger"]
-
-
-def invented(draw, syllables):
-    return "".join(draw.choice("bdgklmnprstvz") + draw.choice("aeiou") for _ in range(syllables)).title()
+from tests.input.people import MEN, WOMEN, invented, population, recipes
 
 
 @pytest.fixture(scope="module")
 def people():
-    draw = random.Random(0)
-    surnames, streets, towns = (
-        [invented(draw, size) for _ in range(count)] for size, count in ((3, 300), (4, 60), (4, 12))
-    )
-    rows = []
-    for _ in range(600):
-        sex = draw.choice("FM")
-        rows.append(
-            {
-                "first_name": draw.choice(WOMEN if sex == "F" else MEN),
-                "surname": draw.choice(surnames),
-                "sex": sex,
-                "dob": f"{draw.randint(1930, 2005)}-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}",
-                "house_number": str(draw.randint(1, 250)),
-                "street": draw.choice(streets) + " Road",
-                "town": draw.choice(towns),
-                "phone": f"07{draw.randrange(10**9):09}",
-            }
-        )
-    return pd.DataFrame(rows)
-
-
-@pytest.fixture
-def infer(tmp_path):
-    return lambda **frames: infer_study(frames, Folder(str(tmp_path / "inputs")))
-
-
-def recipes(study, name):
-    return {field: study.lists[name].columns.get(field, field) for field in study.fields}
+    return population(600)
 
 
 @pytest.mark.parametrize(

@@ -82,9 +82,10 @@ class PairFinder:
     The lists have the same fields, of which the earlier make the key where the counts cannot choose one.
     """
 
-    def __init__(self, left: Sequence[Hashed], right: Sequence[Hashed]) -> None:
+    def __init__(self, left: Sequence[Hashed], right: Sequence[Hashed], can_count: bool = True) -> None:
         self.left = left
         self.right = right
+        self.can_count = can_count and left is not right  # false if rows were chosen for their keys
         self.bits = [min(one.bits, other.bits) for one, other in zip(left, right, strict=True)]
         self.shares = [one.share * other.share for one, other in zip(left, right, strict=True)]
         self.needed = np.log2(max((len(one.hashes) for one in (*left, *right)), default=1))
@@ -105,7 +106,7 @@ class PairFinder:
 
     def _choose(self, without: frozenset[int]) -> Key:
         usable = [f for f in range(len(self.bits)) if f not in without and self.shares[f] and self.bits[f]]
-        if self.left is not self.right and (counted := self._best_counted(usable)):
+        if self.can_count and (counted := self._best_counted(usable)):
             return counted
         # In one list, or where most people have several records, true pairs cannot be told from chance by counting.
         filled = [f for f in usable if self.shares[f] > 0.25 and self._count((f,)).shared >= LEAST_PAIRS / 4]
@@ -162,7 +163,7 @@ class PairFinder:
         if self.left is self.right:
             return Pairs(*repeats(left, content_of(self.left)))
         right = _of_key(self.right, key)
-        if precision := self._count(key).precision:
+        if self.can_count and (precision := self._count(key).precision):
             return Pairs(*unique_pairs(left, right), precision)
         return Pairs(*unique_pairs(_first_only(left, self.left), _first_only(right, self.right)))
 

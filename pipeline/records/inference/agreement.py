@@ -30,6 +30,11 @@ class SureMatches:
         found = self._finder(left, right)[1].pairs(self._barred(left, right, without))
         return found.left, found.right
 
+    def counted_pairs(self, left: str, right: str) -> float:
+        """How many true pairs two lists are known to have."""
+        found = self._finder(*sorted((left, right)))[1].pairs()
+        return len(found.left) * found.precision
+
     def paired(self, one: Candidate, other: Candidate) -> Paired | None:
         """None if there are too few pairs to judge by."""
         paired = Paired(one, other, *self.pairs(one.sample.name, other.sample.name, (one, other)))
@@ -61,7 +66,9 @@ class SureMatches:
         if left == right:  # nothing can show which other columns are about the person
             keys = [group for group in keys if not _key_order(group[left])[0]] or keys
         mine = [group[left].hashed for group in keys]
-        return keys, PairFinder(mine, mine if left == right else [group[right].hashed for group in keys])
+        theirs = mine if left == right else [group[right].hashed for group in keys]
+        is_fair = not any(group[name].sample.is_enlarged for group in keys for name in (left, right))
+        return keys, PairFinder(mine, theirs, can_count=is_fair)
 
     def _find_best_agreement(self, left: str, right: str, barred: frozenset[int]) -> float:
         """Vouch for pairs by a column that their key does not imply, as a name does a sex or a town its province."""

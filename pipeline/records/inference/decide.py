@@ -24,6 +24,7 @@ from linkcount.pipeline.records.inference.candidate import Group
 from linkcount.pipeline.records.inference.correspond import correspond
 from linkcount.pipeline.records.inference.kinds import candidates, id_column
 from linkcount.pipeline.records.inference.left_out import LeftOut, sentences, unused
+from linkcount.pipeline.records.inference.matching_rows import with_matching_rows
 from linkcount.pipeline.records.inference.person import person_column
 from linkcount.pipeline.records.inference.redundancy import useful
 from linkcount.pipeline.records.inference.reshape import reshape
@@ -45,8 +46,12 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
     paths = save_frames(sources if isinstance(sources, Mapping) else _named(sources), folder)
     samples = [take_sample(name, path) for name, path in sorted(paths.items())]
     left_out: LeftOut = {}
-    groups = correspond({sample.name: candidates(sample, left_out) for sample in samples})
-    groups, sure = verify(reshape(groups), left_out)
+    groups = _proposed(samples, left_out)
+    if enlarged := with_matching_rows(samples, groups, paths):
+        samples = enlarged
+        left_out.clear()
+        groups = _proposed(samples, left_out)
+    groups, sure = verify(groups, left_out)
     groups = settle_kinds(useful(groups, len(samples), left_out), sure)
     for sample in samples:
         if not any(sample.name in group for group in groups):
@@ -74,6 +79,11 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
         *sentences(unused(left_out, samples, study)),
     ]
     return study
+
+
+def _proposed(samples: list[Sample], left_out: LeftOut) -> list[Group]:
+    """Return the fields that headings and values suggest."""
+    return reshape(correspond({sample.name: candidates(sample, left_out) for sample in samples}))
 
 
 def _named(sources: Sequence[Any]) -> dict[str, Any]:

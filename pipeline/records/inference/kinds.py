@@ -13,6 +13,7 @@ from linkcount.pipeline.records.cleaning.headings import heading_key, meaning
 from linkcount.pipeline.records.cleaning.months import months_as_numbers
 from linkcount.pipeline.records.cleaning.split_dates import ROLES, date_groups, event_of
 from linkcount.pipeline.records.inference.candidate import Candidate, mean
+from linkcount.pipeline.records.inference.coordinates import join_coordinates
 from linkcount.pipeline.records.inference.left_out import LeftOut
 from linkcount.pipeline.records.inference.names import settle_names
 from linkcount.pipeline.records.inference.readings import first_reading, is_count, likely_dates
@@ -61,13 +62,13 @@ def candidates(sample: Sample, left_out: LeftOut) -> list[Candidate]:
             left_out.setdefault(reason, []).append(str(column))
         else:
             found.append(column)
-
+    found, places = join_coordinates(found)
     found, dated = _date_parts(sample, found)
     found = [first_reading(_with_kind(column)) for column in found]
     for column in [column for column in found if _is_serial(column)]:
         left_out.setdefault("a serial number", []).append(str(column))
         found.remove(column)
-    return [*settle_names(_with_owners(found)), *map(first_reading, dated)]
+    return [*settle_names(_with_owners(found)), *map(first_reading, dated), *places]
 
 
 def is_personal(column: Candidate) -> bool:

@@ -125,7 +125,7 @@ def _says_nothing(group: Group, lists: int) -> str | None:
     constant = all(column.distinct == 1 and column.sample.rows >= 5 for column in columns)
     if constant and (complete or not columns[0].concept):
         return "constant"
-    if complete and all(column.kind == "code" and column.concept not in CODES for column in columns):
+    if complete and all(one.kind == "code" and one.concept not in CODES and not one.has_several for one in columns):
         values = np.concatenate([column.hashes[column.hashes != 0] for column in columns])
         if len(values) >= 20 and len(np.unique(values)) == len(values):
             return "different in every row"

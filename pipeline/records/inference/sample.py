@@ -1,7 +1,8 @@
 """Enough of a list to tell what its columns hold."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pyarrow as pa
@@ -29,6 +30,7 @@ class Sample:
     rows: int
     complete: bool  # whether these are all of the list's rows
     reader: Reader  # of the first file
+    is_enlarged: bool = False  # by rows that were sought for their likeness to another list's
 
 
 def take_sample(name: str, path: str) -> Sample:
@@ -58,22 +60,34 @@ def _sample(name: str, path: str, files: list[File], guess: bool) -> Sample:
     complete = len(chosen) == len(files) and all(span == Span() for _, span in spans)
     tables = []
     for done, (reader, span) in enumerate(spans):
-        found = find_columns(reader.columns, headings, reader.file)
         allowed = left // (len(spans) - done)
         # A stretch may start inside a quoted cell. Any real fault in it is reported when the list is read in full.
         with suppress(*([InputError] if span.start else [])):
-            for rows in reader.rows(span, reader.columns, 4 * GLIMPSE_BYTES, as_hex=reader.columns):
-                table = rows.table.slice(0, allowed)
-                blank = pa.nulls(len(table), pa.string())
-                tables.append(pa.table({one: cells(table, found[one]) if one in found else blank for one in headings}))
+            for block in _blocks(reader, span, headings):
+                table = block.slice(0, allowed)
+                tables.append(table)
                 allowed = allowed - len(table)
                 left = left - len(table)
-                if len(table) < len(rows.table):
+                if len(table) < len(block):
                     complete = False
                     break
     if not any(map(len, tables)):
         raise InputError(f"list {name!r} ({path}) has no records. Leave it out, or check the file.")
-    whole = pa.concat_tables(tables)
-    return Sample(
-        name, {heading: Values.of(cells(whole, heading)) for heading in headings}, len(whole), complete, readers[0]
-    )
+    return as_sample(Sample(name, {}, 0, complete, readers[0]), pa.concat_tables(tables))
+
+
+def as_sample(model: Sample, table: pa.Table) -> Sample:
+    columns = {heading: Values.of(cells(table, heading)) for heading in table.column_names}
+    return replace(model, columns=columns, rows=len(table))
+
+
+def all_rows(path: str, headings: list[str]) -> Iterator[pa.Table]:
+    for file in find_files(path):
+        yield from _blocks(open_reader(file, Source(path=path), [], True), Span(), headings)
+
+
+def _blocks(reader: Reader, span: Span, headings: list[str]) -> Iterator[pa.Table]:
+    found = find_columns(reader.columns, headings, reader.file)
+    for rows in reader.rows(span, reader.columns, 4 * GLIMPSE_BYTES, as_hex=reader.columns):
+        blank = pa.nulls(len(rows.table), pa.string())
+        yield pa.table({one: cells(rows.table, found[one]) if one in found else blank for one in headings})
