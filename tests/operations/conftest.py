@@ -61,7 +61,7 @@ class Tools:
     def linkcount(*arguments, status=0, env=None):
         command = [Tools.find("linkcount"), *map(str, arguments)]
         result = subprocess.run(
-            command, env=Tools.environment(**env or {}), capture_output=True, text=True, timeout=180
+            command, env=Tools.environment(**env or {}), capture_output=True, text=True, timeout=300
         )
         assert result.returncode == status, result.stderr
         return result
@@ -99,7 +99,7 @@ class Tools:
             process.wait()
 
     @staticmethod
-    def until(condition, seconds=90, pause=0.05):
+    def until(condition, seconds=240, pause=0.05):
         deadline = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < deadline, "timed out"

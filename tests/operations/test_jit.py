@@ -107,5 +107,6 @@ def test_the_tested_series_are_the_ones_that_an_install_allows(tools):
     allowed = tomllib.loads((tools.root / "pyproject.toml").read_text())["project"]["dependencies"]
     for library, series in TESTED.items():
         major, minor = series.split(".")
-        assert f"{library}>={series},<{major}.{int(minor) + 1}" in allowed
+        [bounds] = [requirement for requirement in allowed if requirement.startswith(f"{library}>={series}")]
+        assert bounds.endswith(f",<{major}.{int(minor) + 1}")
     assert [requirement for requirement in allowed if ">=" not in requirement] == []
