@@ -81,7 +81,7 @@ def find_lists(source: Any) -> None:
     """Raises InputError unless each list's path, in a study or bare, names some file."""
     study = given_study(source)
     for path in [entry.path for entry in study.lists.values()] if study else _paths(source):
-        find_files(Folder.at(path).url)
+        find_files(path)
 
 
 def _paths(source: Any) -> list[str]:

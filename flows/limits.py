@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any
 
-from linkcount.options import Place
+from linkcount.options import Place, Scheduler
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.runner.cluster import open_cluster
@@ -23,7 +23,7 @@ def names(
     tolerance: float = 0.01,
     workers: int | None = None,
     memory: str | int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     scratch: Place | None = None,
 ) -> dict[str, float]:
     """How well could people be told apart by these columns alone? `records` is a path, an Arrow table or a frame."""

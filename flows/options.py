@@ -1,19 +1,21 @@
-"""How a run is carried out. Only paths and numbers, since Prefect stores a flow's parameters."""
+"""How a run is carried out. A schedule's options are only paths and numbers, since Prefect stores them."""
 
 import os
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Any
 
 from linkcount.pipeline.core.errors import InputError
 
 Place = str | os.PathLike[str]
+Scheduler = Any  # an address, or a Dask client
 
 
 @dataclass(frozen=True)
 class Options:
     workers: int | None = None
     memory: str | int | None = None
-    scheduler: str | None = None
+    scheduler: Scheduler | None = None
     scratch: Place | None = None
     previous: Place | None = None
     seed: int = 0

@@ -14,6 +14,7 @@ from linkcount.pipeline.results.export import writers
 from linkcount.pipeline.results.export.examples import examples
 from linkcount.pipeline.results.export.merge import Merger
 from linkcount.pipeline.results.export.records import Records, open_records
+from linkcount.pipeline.results.export.write_back import is_database, write_back
 from linkcount.pipeline.results.report.page import with_records
 
 WORKBOOK = "export.xlsx"
@@ -27,7 +28,7 @@ def export(
     run: Place,
     out: Place | None = None,
     *,
-    file_format: Literal["csv", "xlsx", "html"] = "csv",
+    file_format: Literal["csv", "parquet", "xlsx", "html"] = "csv",
     overwrite: bool = False,
     scratch: Place | None = None,
 ) -> list[str]:
@@ -35,15 +36,21 @@ def export(
 
     The format "html" writes instead a copy of the report that shows doubtful pairs and some entities.
     `out` is a folder, by default `export` in the run's. The lists must be where they were, and unchanged.
+    If `out` is a database, such as "postgresql://me@host/db#entities", that table gets each record's entity id.
     """
     folder = Folder.at(run)
+    if out and is_database(out):
+        if file_format != "csv":
+            raise InputError("--format is for files. Leave it out when --out is a database.")
+        return [write_back(folder, out, overwrite)]
     target = Folder.at(out) if out else folder / "export"
     summary = read_summary(folder)
     names = ["entities", *(f"records-{name}" for name in summary["records"])]
     names = writers.safe_names(names, LONGEST_SHEET_NAME if file_format == "xlsx" else LONGEST_FILE_NAME)
-    formats = {"csv": [f"{name}.csv" for name in names], "xlsx": [WORKBOOK], "html": [PAGE]}
+    formats = {ending: [f"{name}.{ending}" for name in names] for ending in ("csv", "parquet")}
+    formats |= {"xlsx": [WORKBOOK], "html": [PAGE]}
     if not (files := formats.get(file_format)):
-        raise InputError(f"There is no format {file_format!r}. Choose csv, xlsx or html.")
+        raise InputError(f"There is no format {file_format!r}. Choose csv, parquet, xlsx or html.")
     if file_format == "xlsx":
         writers.refuse_many_rows(summary["records"], summary["entities"])
     _refuse_to_replace(target, [] if overwrite else files)
@@ -61,8 +68,9 @@ def export(
                 for name, tables in _streams(records, list(summary["records"]), names):
                     writers.write_sheet(workbook, name, tables)
         else:
+            write = writers.write_csv if file_format == "csv" else writers.write_parquet
             for name, tables in _streams(records, list(summary["records"]), files):
-                writers.write_csv(ready, name, tables)
+                write(ready, name, tables)
         for name in files:  # only now, so that a failure leaves an earlier export whole
             target.copy_from(ready, name)
     return [f"{target.url}/{name}" for name in files]

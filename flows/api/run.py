@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from typing import Any
 
-from linkcount.options import Options, Place
+from linkcount.options import Options, Place, Scheduler
 from linkcount.pipeline.core.errors import only_safe_errors
 from linkcount.server.connect import speculate
 
@@ -14,7 +14,7 @@ def run(
     *,
     workers: int | None = None,
     memory: str | int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     scratch: Place | None = None,
     previous: Place | None = None,
     seed: int = 0,
@@ -24,7 +24,8 @@ def run(
     """Link, resolve, tabulate and estimate. Writes the run's folder `out`, and returns its summary.
 
     `study` is the path of a study file, a `Study`, the paths of the lists, or a dictionary from each list's name to
-    its path, Arrow table or frame. The other arguments are the options of `linkcount run`.
+    its path, Arrow table or frame. The other arguments are the options of `linkcount run`. `scheduler` may also be a
+    Dask client of your own, which is left open.
     """
     options = Options(workers, memory, scheduler, scratch, previous, seed, dashboard)
     # The server starts first, and loads on another core while this process imports the rest.

@@ -27,6 +27,7 @@ from linkcount.orchestration.scheduled import mark_stale_runs, scheduled_run
 from linkcount.pipeline.core.errors import BusyError, InputError
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.core.study import absolute
 from linkcount.pipeline.folders.named import folder_named
 from linkcount.pipeline.folders.series import Series
 from linkcount.pipeline.stages.estimate import options_of
@@ -113,6 +114,8 @@ def _deployment(
     options: Options,
 ) -> RunnerDeployment:
     options.check()
+    if not isinstance(options.scheduler, str | None):
+        raise InputError("A schedule's runs cannot share a Dask client. Give its scheduler's address.")
     if keep is not None and keep < 1:
         raise InputError("--keep must be 1 or more.")
     try:
@@ -126,7 +129,7 @@ def _deployment(
     folder = folder_named("--out", out)
     usual_name = f"{re.sub(NOT_IN_A_NAME, '-', folder.name)}-{hashlib.sha256(folder.url.encode()).hexdigest()[:6]}"
     parameters = {
-        "files": [Folder.at(path).url for path in ([study] if isinstance(study, str | os.PathLike) else study)],
+        "files": [absolute(path) for path in ([study] if isinstance(study, str | os.PathLike) else study)],
         "out": folder.url,
         "workers": options.workers,
         "memory": options.memory and str(options.memory),

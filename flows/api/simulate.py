@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from linkcount.options import Place
+from linkcount.options import Place, Scheduler
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.sheets import write_csv
 from linkcount.pipeline.folders.named import folder_named
@@ -14,7 +14,12 @@ SIMULATIONS = {"names": "assignment", "assignment": "assignment", "gibbs": "assi
 
 
 def simulate(
-    name: str, out: Place | None = None, *, workers: int | None = None, scheduler: str | None = None, **design: Any
+    name: str,
+    out: Place | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: Scheduler | None = None,
+    **design: Any,
 ) -> list[dict[str, Any]]:
     """Run the simulation `names`, `assignment`, `gibbs` or `population`, and return its table.
 

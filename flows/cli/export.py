@@ -9,12 +9,18 @@ from linkcount.cli.options import Run
 
 def export(
     run: Run,
-    out: Annotated[str | None, Option(metavar="DIR", help="Folder or URL for the files [default: RUN/export].")] = None,
+    out: Annotated[
+        str | None,
+        Option(
+            metavar="DIR",
+            help="Folder or URL for the files, or DATABASE#TABLE for the entity ids [default: RUN/export].",
+        ),
+    ] = None,
     file_format: Annotated[
-        Literal["csv", "xlsx", "html"],
-        Option("--format", help="CSV files, one workbook, or a copy of the report that shows some records."),
+        Literal["csv", "parquet", "xlsx", "html"],
+        Option("--format", help="CSV or Parquet files, one workbook, or a copy of the report that shows some records."),
     ] = "csv",
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the files of an earlier export.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the files or table of an earlier export.")] = False,
     scratch: Annotated[
         str | None, Option(metavar="DIR", help="Folder or URL for temporary files [default: in RUN].")
     ] = None,

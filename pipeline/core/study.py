@@ -2,11 +2,12 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from linkcount.pipeline.core.errors import InputError, made_safe
 from linkcount.pipeline.core.settings import Blocking, Counting, Linkage, Population, Report, Section
@@ -122,13 +123,22 @@ class _File(Section):
     columns: dict[str, Recipe] = Field(default={})  # an empty list: this list lacks the field
     recode: dict[str, dict[str, str]] = Field(default={})  # by field: this list's label = the label to compare
     missing: list[str] = Field(default=[])  # further words for "unknown"
+    table: str | None = None  # of a database
+    query: str | None = None  # in place of a table
     # How the file was saved. Each is worked out from the file when it is not given.
     sheet: str | None = None
     encoding: str | None = None
     separator: str | None = Field(default=None, min_length=1, max_length=1, pattern=r"[\x01-\x7f]")
     header_row: int | None = Field(default=None, ge=0)  # counted from 1; 0 says that there is no header
+    widths: list[PositiveInt] | None = Field(default=None, min_length=1)  # of the columns of a fixed-width file
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if self.table and self.query:
+            raise ValueError("give `table` or `query`, but not both")
+        return self
 
 
 class Source(Counting, _File):
@@ -219,12 +229,19 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def absolute(path: str | os.PathLike[str], base: str = "") -> str:
     """Return a URL as it is, and any other path joined to the folder or URL `base`."""
-    path = os.path.expanduser(path)
+    path = os.path.expanduser(re.sub(r"^(sqlite|duckdb):///", "", os.fspath(path)))
     if "://" in path:
-        return path
+        return _without_password(re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", path))
     if "://" in base and not os.path.isabs(path):
         return f"{base}/{path}"
     return full_path(os.path.join(base, path))
+
+
+def _without_password(url: str) -> str:
+    """Paths are written to the run's folder, its log and Prefect's history."""
+    if url.startswith("postgresql://") and re.search(r"^postgresql://[^@/?#]*:[^@]*@|[?&]\w*password=", url):
+        raise InputError("A database's URL must not hold a password. Leave it out, and set PGPASSWORD.")
+    return url
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:

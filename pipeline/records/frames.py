@@ -1,7 +1,8 @@
-"""Tables that are given in memory: Arrow tables, and pandas, Dask or other frames."""
+"""Tables that are given in memory: Arrow tables, and pandas, Polars, Dask or other frames."""
 
 import os
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
@@ -56,6 +57,10 @@ def _tables(frame: Any, name: str) -> Iterator[pa.Table]:
         named = [level for level in frame.index.names if level is not None and level not in frame.columns]
         frame = frame.reset_index(named) if named else frame
         yield from _slices(pa.table([_from_pandas(column) for _, column in frame.items()], [*map(str, frame.columns)]))
+    elif hasattr(frame, "collect_batches"):  # Polars, lazy: its query runs as a stream
+        batches = iter(frame.collect_batches(chunk_size=PART_ROWS))
+        for batch in chain([next(batches, frame.clear().collect())], batches):
+            yield from _tables(batch, name)
     elif hasattr(frame, "__arrow_c_stream__"):
         yield from _slices(pa.table(frame))
     else:

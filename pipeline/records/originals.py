@@ -8,6 +8,7 @@ from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.work import map_here
+from linkcount.pipeline.records.extracts import reading_extracts
 from linkcount.pipeline.records.plan import open_lists
 from linkcount.pipeline.records.prepared import Prepared
 from linkcount.pipeline.records.readers.base import Span, cells
@@ -22,7 +23,7 @@ def original_rows(study: Study, folder: Folder, name: str) -> Iterator[tuple[pa.
     `folder` is the prepare stage's. All blocks have the same columns; those that a file lacks are null.
     """
     prepared = Prepared.read(folder)
-    readers = open_lists(study, [name], map_here)[name]
+    readers = open_lists(reading_extracts(study, folder), [name], map_here)[name]
     stored = prepared.files[name]
     if len(readers) != len(stored) or not all(map(File.has_identity, (reader.file for reader in readers), stored)):
         raise InputError(f"list {name!r} has changed since the run, so its rows no longer match. Run the study again.")

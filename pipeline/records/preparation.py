@@ -1,6 +1,7 @@
 """Read every list once, then settle what needed all of them to be read."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
 
@@ -19,6 +20,7 @@ from linkcount.pipeline.records.cleaning.conventions import (
 from linkcount.pipeline.records.cleaning.headings import heading_key
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
 from linkcount.pipeline.records.column_checks import check_columns
+from linkcount.pipeline.records.extracts import reading_extracts, save_extracts
 from linkcount.pipeline.records.ids import find_repeats
 from linkcount.pipeline.records.parts import Reading, Tally, block_bytes, write_piece
 from linkcount.pipeline.records.plan import Piece, cut, open_lists
@@ -40,6 +42,8 @@ _REMEDIES = {
 
 def prepare_lists(work: Work) -> Prepared:
     """Write the parts into the folder of `work`."""
+    save_extracts(work.study, work.folder)
+    work = replace(work, study=reading_extracts(work.study, work.folder))
     files = {name: find_files(source.path) for name, source in work.study.lists.items()}
     identities = {name: [file.identity() for file in some] for name, some in files.items()}
     return guessing_first(partial(_prepare, work, identities), files.values())

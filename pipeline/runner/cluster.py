@@ -80,7 +80,10 @@ def _lost(label: str) -> PassingFault:
 
 @contextmanager
 def open_cluster(
-    workers: int | None = None, memory: str | int | None = None, scheduler: str | None = None, dashboard: bool = False
+    workers: int | None = None,
+    memory: str | int | None = None,
+    scheduler: str | distributed.Client | None = None,
+    dashboard: bool = False,
 ) -> Iterator[Cluster]:
     """Join the cluster at `scheduler`, or else start one of threads in this process."""
     limit = budget.parse_limit(workers, memory)

@@ -17,9 +17,23 @@ SECONDS_BETWEEN_LOOKS = 2
 
 
 @contextmanager
-def joined(address: str, workers: int | None) -> Iterator[distributed.Client]:
+def joined(scheduler: str | distributed.Client, workers: int | None) -> Iterator[distributed.Client]:
+    """`scheduler` is an address, or the user's own client, which is left open."""
+    if isinstance(scheduler, str):
+        with _connect(scheduler) as client:
+            _check(client, workers)
+            with _closed_if_deserted(client):
+                yield client
+        return
+    if not isinstance(scheduler, distributed.Client) or scheduler.status != "running" or scheduler.asynchronous:
+        raise InputError("`scheduler` must be an address, or a Dask client that is open and not asynchronous.")
+    _check(scheduler, workers)
+    yield scheduler
+
+
+def _connect(address: str) -> distributed.Client:
     try:
-        client = distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        return distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (ValueError, TypeError, RuntimeError, AssertionError):
         raise InputError(
             f"Cannot use --scheduler {address}. Write it as tcp://HOST:PORT, or as tls://HOST:PORT with the "
@@ -29,18 +43,19 @@ def joined(address: str, workers: int | None) -> Iterator[distributed.Client]:
         raise PassingFault(
             f"No Dask scheduler accepted a connection at {address}. Check the address and, for TLS, the certificates."
         ) from None
-    with client:
-        _check_versions("The scheduler", _versions_on_scheduler(client))
-        if len(client.nthreads()) < (workers or 1):
-            say(f"Waiting for workers at {address}.")
-        try:
-            client.wait_for_workers(workers or 1, timeout=SECONDS_FOR_WORKERS)
-        except TimeoutError:
-            raise PassingFault(f"The cluster at {address} has fewer workers than {workers or 1}.") from None
-        for worker, theirs in client.run(versions, on_error="return").items():
-            _check_versions(f"The worker at {worker}", theirs)
-        with _closed_if_deserted(client):
-            yield client
+
+
+def _check(client: distributed.Client, workers: int | None) -> None:
+    address = client.scheduler.address
+    _check_versions("The scheduler", _versions_on_scheduler(client))
+    if len(client.nthreads()) < (workers or 1):
+        say(f"Waiting for workers at {address}.")
+    try:
+        client.wait_for_workers(workers or 1, timeout=SECONDS_FOR_WORKERS)
+    except TimeoutError:
+        raise PassingFault(f"The cluster at {address} has fewer workers than {workers or 1}.") from None
+    for worker, theirs in client.run(versions, on_error="return").items():
+        _check_versions(f"The worker at {worker}", theirs)
 
 
 @contextmanager

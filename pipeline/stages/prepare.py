@@ -1,26 +1,40 @@
 """The prepare stage: read the lists and normalise their values. `records/prepared.py` describes what it leaves."""
 
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID, uuid4
 
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.settings import Counting
 from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.records.extracts import in_databases
 from linkcount.pipeline.records.preparation import prepare_lists
 from linkcount.pipeline.records.readers.files import find_files
 
 
+@dataclass
+class Unproven:
+    """Stands for a database's rows. Each is written differently, so no fingerprint recurs and they are read again.
+
+    All are equal, so a table that changes after it was copied does not fail the run.
+    """
+
+    token: UUID = field(default_factory=uuid4, compare=False)
+
+
 def inputs(study: Study) -> Any:
     """Return all that this stage's output depends on."""
+    databases = in_databases(study)
     lists = {
         name: [
             source.model_dump(exclude={"duplicates", *Counting.model_fields}),
             source.own_columns,
-            [file.identity() for file in find_files(source.path)],
+            Unproven() if name in databases else [file.identity() for file in find_files(source.path)],
         ]
         for name, source in sorted(study.lists.items())
     }
-    fields = [list(field) for field in study.fields.items()]
+    fields = [list(pair) for pair in study.fields.items()]
     return {
         "lists": lists,
         "fields": fields,

@@ -86,9 +86,9 @@ def test_the_study_can_say_what_the_file_cannot(prepare, write):
 
 
 @pytest.mark.parametrize("layout", ["{}{:<14}{:<14}{}{}\n", "{}{:_<14}{:_<14}{}{}\n"])
-def test_fixed_width_without_a_header_is_named_as_such(write, layout):
+def test_fixed_width_without_a_header_is_refused_where_columns_touch(write, layout):
     content = "".join(layout.format(f"{at:05}", *row) for at, row in enumerate(PEOPLE))
-    with pytest.raises(InputError, match="fixed width") as caught:
+    with pytest.raises(InputError, match=r"fixed width.*`widths`") as caught:
         infer_study([write("a.txt", content)])
     assert GIVEN[0] not in str(caught.value)
 

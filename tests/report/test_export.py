@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -198,3 +199,11 @@ def test_the_ballot_agrees_with_counting_by_hand(entities):
     votes = [[value for value in entity if value] for entity in entities]
     assert values.take(winners).to_pylist() == [max(cast, key=cast.count, default=None) for cast in votes]
     assert differ.tolist() == [len(set(cast)) > 1 for cast in votes]
+
+
+def test_parquet_holds_the_rows_of_the_csv_files(messy, tmp_path):
+    files = zip(export(messy, tmp_path, file_format="parquet"), export(messy, tmp_path), strict=True)
+    for parquet, text in files:
+        rows = pq.read_table(parquet).to_pylist()
+        assert [{key: "" if cell is None else str(cell) for key, cell in row.items()} for row in rows] == read_csv(text)
+    assert pq.read_table(tmp_path / "entities.parquet")["records"].type == pa.int64()

@@ -5,12 +5,16 @@ from typing import TypeVar
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.study import Source
+from linkcount.pipeline.databases import KINDS
 from linkcount.pipeline.records.readers.base import Reader
+from linkcount.pipeline.records.readers.database import Database
 from linkcount.pipeline.records.readers.delimited import Delimited
-from linkcount.pipeline.records.readers.fixed_width import SAMPLE_LINES, column_starts
+from linkcount.pipeline.records.readers.feather import Feather
+from linkcount.pipeline.records.readers.fixed_width import open_fixed_width
 from linkcount.pipeline.records.readers.json_lines import JsonLines
 from linkcount.pipeline.records.readers.list_file import File
 from linkcount.pipeline.records.readers.parquet import Parquet
+from linkcount.pipeline.records.readers.statistical import Statistical
 from linkcount.pipeline.records.readers.text_file import open_text
 from linkcount.pipeline.records.readers.workbook import Workbook
 
@@ -23,15 +27,22 @@ def open_reader(file: File, source: Source, expected: list[str], guess: bool = F
     See `guessing_first` for `guess`.
     """
     with file.errors():
-        match file.format():
+        match kind := file.format():
             case "parquet":
                 return Parquet(file, source)
+            case "feather":
+                return Feather(file, source)
             case "workbook":
                 return Workbook(file, source, expected)
             case "json":
                 return JsonLines(*open_text(file, source.encoding, guess))
+            case "text":
+                text, top = open_text(file, source.encoding, guess)
+                return open_fixed_width(text, top, source, expected) or Delimited(text, top, source, expected)
+            case _ if kind in KINDS:
+                return Database(file, source, kind)
             case _:
-                return _open_text(file, source, expected, guess)
+                return Statistical(file, source, kind)
 
 
 def guessing_first(read: Callable[[bool], Result], lists: Iterable[list[File]]) -> Result:
@@ -47,11 +58,3 @@ def guessing_first(read: Callable[[bool], Result], lists: Iterable[list[File]]) 
         if all(len(files) == 1 and files[0].local for files in lists):
             raise
     return read(False)
-
-
-def _open_text(file: File, source: Source, expected: list[str], guess: bool) -> Reader:
-    text, top = open_text(file, source.encoding, guess)
-    lines = top.content.split("\n", SAMPLE_LINES)[:-1]
-    if not source.separator and column_starts(lines):
-        raise InputError(f"{file} has columns of fixed width. Save it as CSV.")
-    return Delimited(text, top, source, expected)

@@ -10,10 +10,21 @@ FORMATS = {
     **dict.fromkeys(("parquet", "pq", "parq"), "parquet"),
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "workbook"),
     **dict.fromkeys(("jsonl", "ndjson", "json"), "json"),
+    **dict.fromkeys(("feather", "arrow", "arrows", "ipc"), "feather"),
+    **{
+        "dta": "stata",
+        "sav": "spss",
+        "zsav": "spss",
+        "por": "spss portable",
+        "sas7bdat": "sas",
+        "xpt": "sas transport",
+    },
+    **{"sqlite": "sqlite", "sqlite3": "sqlite", "duckdb": "duckdb", "ddb": "duckdb", "db": "database"},
 }
+WITH_PARTS = ("workbook", "postgresql", "sqlite", "duckdb", "database")  # sheets or tables
 CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
 UNREADABLE = {
-    *("dta", "sav", "sas7bdat", "rds", "rda", "rdata", "dbf", "mdb", "accdb", "orc", "avro", "numbers"),
+    *("rds", "rda", "rdata", "dbf", "mdb", "accdb", "orc", "avro", "numbers"),
     *("pdf", "doc", "docx", "odt", "rtf", "xml", "htm", "html", "tar", "tgz", "7z", "rar", "zip"),
 }
 _CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
@@ -36,19 +47,24 @@ def endings(url: str) -> tuple[str, str | None]:
     return (inner, CODECS[last]) if last in CODECS else (last, None)
 
 
-def split_sheet(url: str) -> tuple[str, str | None]:
-    """Part `book.xlsx#2020` into the file and its sheet."""
+def named_format(url: str) -> str | None:
+    """A file ending in .db is a "database", which only its first bytes tell more of."""
+    return "postgresql" if url.startswith("postgresql://") else FORMATS.get(endings(url)[0])
+
+
+def split_part(url: str) -> tuple[str, str | None]:
+    """Part `book.xlsx#2020` into the file and its sheet, or a database's address into that and its table."""
     for mark in re.finditer("#", url):
         whole = url[: mark.start()]
-        if FORMATS.get(endings(whole)[0]) == "workbook":
+        if named_format(whole) in WITH_PARTS:
             return whole, url[mark.end() :]
     return url, None
 
 
 def stem(url: str) -> str:
     """Return the name that a path gives its list."""
-    if sheet := split_sheet(url)[1]:
-        return printable(sheet)
+    if part := split_part(url)[1]:
+        return printable(part)
     for name in reversed(steps(url)):
         while "." in name and name.rpartition(".")[2].lower() in (*FORMATS, *CODECS, "zip"):
             name = name.rpartition(".")[0]

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from linkcount.pipeline.core.errors import InputError
-from linkcount.pipeline.records.readers.endings import FORMATS, endings, is_web, printable, split_sheet
+from linkcount.pipeline.core.study import absolute
+from linkcount.pipeline.records.readers.endings import FORMATS, endings, is_web, named_format, printable, split_part
 from linkcount.pipeline.records.readers.list_file import File
 from linkcount.pipeline.records.readers.places import Disk, Store
 from linkcount.pipeline.records.readers.skipped import refuse_versioned, sort_out
@@ -29,18 +30,20 @@ def find_files(url: str) -> list[File]:
 
 
 def list_files(url: str) -> Listing:
-    path, sheet = split_sheet(url)
+    path, part = split_part(absolute(url))
+    if named_format(path) == "postgresql":
+        return Listing([File(path, 0, part=part)])
     try:
         found = _listing(Disk() if is_local(path) else Store(path), path)
     except ftplib.error_perm:
         raise InputError(f"{url}: the server refused the user or the path. Check both.") from None
     listing = Listing(skipped=found.skipped)
     for file in found.files:
-        inner = _members(file) if endings(file.url)[0] == "zip" else Listing([replace(file, sheet=sheet)])
+        inner = _members(file) if endings(file.url)[0] == "zip" else Listing([replace(file, part=part)])
         listing.files += inner.files
         listing.skipped += inner.skipped
     if not listing.files:
-        raise InputError(f"{url}: no such file, or no CSV, Parquet, Excel or JSON file in it. Check the path.")
+        raise InputError(f"{url}: no such file, or no table in it. Check the path.")
     return listing
 
 
@@ -93,7 +96,7 @@ def _members(file: File) -> Listing:
     refuse_versioned(list(entries), str(file))
     names, skipped = sort_out({name: entry.file_size for name, entry in entries.items()}, entries.__contains__)
     if not names or any(entries[name].flag_bits & 1 for name in names):
-        raise InputError(f"{file} has a password, or holds no CSV, Parquet, Excel or JSON file. Unpack it first.")
+        raise InputError(f"{file} has a password, or holds no table. Unpack it first.")
     if any(entries[name].compress_type not in _ZIP_METHODS for name in names):
         raise InputError(
             f"{file} is packed by a method that cannot be read, such as the Deflate64 that Windows uses for large "

@@ -55,6 +55,10 @@ def scan_rows(
             rows = rows + 1
             first = first or at
             last = at
+            while at < size and data[at] == FEED:
+                at += 1
+            rows += at - last
+            last = at
             cell_start = True
         else:
             quoted = cell_start and byte == quote

@@ -1,13 +1,13 @@
 """One file of a list: how it is opened, and how a run knows that it is still the same."""
 
 import hashlib
-import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import IO, Any
@@ -17,9 +17,19 @@ import pyarrow as pa
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.stores import file_system
 from linkcount.pipeline.records.readers import streams
-from linkcount.pipeline.records.readers.endings import FORMATS, UNREADABLE, endings, printable
+from linkcount.pipeline.records.readers.endings import UNREADABLE, endings, named_format, printable
 
-SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook", b'{"': "json"}
+SIGNATURES = {
+    rb"PAR1": "parquet",
+    rb"ARROW1": "feather",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "workbook",
+    rb'\{"': "json",
+    rb"<stata_dta>": "stata",
+    rb"\$FL[23]": "spss",
+    rb"\x00{12}\xc2\xea\x81\x60": "sas",
+    rb"SQLite format 3": "sqlite",
+    rb"(?s).{8}DUCK.\x00": "duckdb",
+}
 _DAMAGE = ("OSError", "BadGzipFile")
 
 
@@ -28,7 +38,7 @@ class File:
     url: str
     size: int  # 0 where a web server does not say
     member: str | None = None  # its name within a zip archive
-    sheet: str | None = None  # given after a `#` in the path
+    part: str | None = None  # the sheet or table that is given after a `#` in the path
     partition: tuple[tuple[str, str], ...] = ()  # columns that its folders give, as in `year=2020/`
     ranges: bool = True  # whether its store can send a part of it
     tag: str | None = None  # what its store calls this version of it
@@ -51,11 +61,11 @@ class File:
                 f"{self}: cannot read .{ending} files. Save the list as CSV, Parquet or Excel; or, if this is no "
                 "part of a list, move it out of the list's folder."
             )
-        if ending in FORMATS:
-            return FORMATS[ending]
+        if (named := named_format(self.member or self.url)) and named != "database":
+            return named
         with self.open() as stream:
             top = stream.read(16)
-        return next((name for signature, name in SIGNATURES.items() if top.startswith(signature)), "text")
+        return next((name for signature, name in SIGNATURES.items() if re.match(signature, top)), "text")
 
     @contextmanager
     def open(self, seekable: bool = False) -> Iterator[IO[bytes]]:
@@ -73,13 +83,23 @@ class File:
                 stream = opened.enter_context(streams.temporary_copy(stream))
             yield stream
 
+    def open_for_arrow(self) -> AbstractContextManager[Any]:
+        """Arrow reads a plain local file without Python's lock."""
+        return pa.OSFile(self.url) if self.local and self.seekable else self.open(seekable=True)
+
+    def catalogue(self) -> str | None:
+        """Return the file of value labels that SAS would have saved beside this one."""
+        if not self.local or self.member or endings(self.url)[0] != "sas7bdat":
+            return None
+        folder, name = os.path.split(self.url)
+        paths = (os.path.join(folder, f"{stem}.sas7bcat") for stem in (name.partition(".")[0], "formats"))
+        return next(filter(os.path.isfile, paths), None)
+
     @contextmanager
     def _open_archive(self) -> Iterator[zipfile.ZipFile]:
         if self.local and self.seekable:
-            status = os.stat(self.url)
-            if status.st_size < streams.COPIED_IN_MEMORY:
-                yield _small_archive(self.url, _stamp(status))
-                return
+            yield _local_archive(self.url, _stamp(os.stat(self.url)))
+            return
         with self.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
             yield archive
 
@@ -110,7 +130,9 @@ class File:
     def _version(self) -> str:
         """Return the store's own tag for the content, or else a hash of it: sizes and times prove nothing."""
         if self.local:
-            return _local_digest(self.url, _stamp(os.stat(self.url)))
+            return "".join(_local_digest(path, _stamp(os.stat(path))) for path in (self.url, self.catalogue()) if path)
+        if named_format(self.url) == "postgresql":
+            raise InputError(f"{self}: only a list can be read from a database. Save this table as a file.")
         if self.tag and not self.tag.startswith("W/"):  # a weak tag may outlast a change
             return self.tag
         with streams.open_stored(self.url, self.ranges, streams.LARGE_REQUEST) as stream:
@@ -149,7 +171,6 @@ def _digest(stream: IO[bytes]) -> str:
 
 
 @lru_cache(maxsize=1)
-def _small_archive(path: str, stamp: tuple[int, ...]) -> zipfile.ZipFile:
+def _local_archive(path: str, stamp: tuple[int, ...]) -> zipfile.ZipFile:
     """Keep an archive's index, or thousands of small files in it would each have it read again."""
-    with open(path, "rb") as stream:
-        return zipfile.ZipFile(io.BytesIO(stream.read()))
+    return zipfile.ZipFile(streams.unheld(path))

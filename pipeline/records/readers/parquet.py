@@ -33,8 +33,7 @@ class Parquet(Reader):
 
     @contextmanager
     def _open(self) -> Iterator["_Opened"]:
-        native = self.file.seekable and self.file.local
-        with pa.OSFile(self.file.url) if native else self.file.open(seekable=True) as stream:
+        with self.file.open_for_arrow() as stream:
             yield _Opened(stream)
 
     def spans(self, size: int, map_tasks: Mapper) -> list[Span]:

@@ -10,7 +10,7 @@ from linkcount.pipeline.records.readers.endings import FORMATS, endings
 
 Exists = Callable[[str], bool]  # of a path within the list's folder
 
-_SYSTEM = re.compile(r"(?i)(^|/)(\.|~\$|__MACOSX/|thumbs\.db$|desktop\.ini$)|\$folder\$$|\.(crc|md5|sha\d+)$")
+_SYSTEM = re.compile(r"(?i)(^|/)(\.|~\$|__MACOSX/|thumbs\.db$|desktop\.ini$)|\$folder\$$|\.(crc|md5|sha\d+|sas7bcat)$")
 _LEFT_BY_A_RUN = re.compile(r"(^|/)((linkcount|export)-[0-9a-f]{12}|replaced-\d{4}-\d\d-\d\dT\d{6}Z)/")
 _NOTES = re.compile(r"(?i)read.?me|leeme|notes?\b|licen[cs]e|metadata|manifest|schema|codebook|datapackage|sums?\b")
 _DOCUMENTS = ("", "txt", "json", "pdf", "doc", "docx", "odt", "rtf", "htm", "html", "xml")

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -61,6 +62,33 @@ def temporary_copy(stream: IO[bytes]) -> Iterator[IO[bytes]]:
         shutil.copyfileobj(stream, copy, LARGE_REQUEST)
         copy.seek(0)
         yield copy
+
+
+def unheld(path: str) -> IO[bytes]:
+    """Return a local file that is open only during each read, so that it can be kept without being locked."""
+    return io.BufferedReader(_Raw(_Reopened(path), can_seek=True), SMALL_REQUEST)
+
+
+class _Reopened:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.position = 0
+
+    def read(self, size: int) -> bytes:
+        with open(self.path, "rb", buffering=0) as file:
+            file.seek(self.position)
+            data = file.read(size)
+        self.position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int) -> None:
+        position = offset + (0, self.position, os.path.getsize(self.path))[whence]
+        if position < 0:
+            raise OSError
+        self.position = position
+
+    def tell(self) -> int:
+        return self.position
 
 
 class _Raw(io.RawIOBase):

@@ -33,7 +33,7 @@ class Workbook(Reader):
     def __init__(self, file: File, source: Source, expected: list[str]) -> None:
         self.file = file
         self.sparse_parts: list[str] | None = None
-        chosen = source.sheet or file.sheet
+        chosen = source.sheet or file.part
         height = max(TOP_ROWS, source.header_row or 0)
         sheets = {name: (_top(rows, height), positions) for name, rows, positions in self._sheets(chosen)}
         self.sheet = chosen or self._only_list({name: top for name, (top, _) in sheets.items()}, expected)

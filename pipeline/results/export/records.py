@@ -24,6 +24,7 @@ from linkcount.pipeline.records.readers.base import cells
 
 JOINED_AT_ONCE = 500_000  # records
 RECORD = ["source", "record_id"]
+ENTITIES = pa.schema(dict.fromkeys((*RECORD, "entity_id"), pa.string()))
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ class Records:
         """Send each record's entity id to the prepared part that holds the record."""
         parts = self.prepared.parts
         senders = 0
-        for senders, entities in enumerate(self._entities(), 1):
-            self._send(entities, "entities", senders - 1)
+        for senders, entities in enumerate(entity_batches(self.stages, JOINED_AT_ONCE), 1):
+            self._send(pa.table(entities), "entities", senders - 1)
         for at, part in enumerate(parts):
             ids = cells(self.stages["prepare"].read_table(part.file, ["record_id"]), 0)
             places = {"part": np.full(part.rows, at, np.int32), "row": np.arange(part.rows, dtype=np.int32)}
@@ -82,14 +83,6 @@ class Records:
             shuffle.send(self.scratch / "found", bucket, found.schema, batches)
         self.scratch.remove("entities")
         self.scratch.remove("places")
-
-    def _entities(self) -> Iterator[pa.Table]:
-        folders = (self.stages[stage] / "publish/entities.parquet" for stage in ("identify", "resolve"))
-        folder = next(folder for folder in folders if folder.exists())
-        for name in folder.names():
-            with folder.open_arrow(name) as file:
-                for batch in pq.ParquetFile(file).iter_batches(JOINED_AT_ONCE):
-                    yield pa.table({column: batch[column].cast(pa.string()) for column in (*RECORD, "entity_id")})
 
     def _send(self, table: pa.Table, name: str, sender: int) -> None:
         send_by(table, "record_id", self.scratch / name, sender, self.buckets)
@@ -121,6 +114,16 @@ def open_records(run: Folder, scratch: Folder | None = None, spare: Folder | Non
             yield records
     finally:
         temporary.remove()
+
+
+def entity_batches(stages: dict[str, Folder], rows: int) -> Iterator[pa.RecordBatch]:
+    """Yield each record's entity id, as the run published it."""
+    folders = (stages[stage] / "publish/entities.parquet" for stage in ("identify", "resolve"))
+    folder = next(folder for folder in folders if folder.exists())
+    for name in folder.names():
+        with folder.open_arrow(name) as file:
+            for batch in pq.ParquetFile(file).iter_batches(rows):
+                yield batch.select(ENTITIES.names).cast(ENTITIES)
 
 
 def send_by(table: pa.Table, key: str, folder: Folder, sender: int, buckets: int) -> None:

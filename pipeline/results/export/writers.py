@@ -1,14 +1,16 @@
-"""Write streams of tables as CSV files or as one workbook. No cell can be run as a formula."""
+"""Write streams of tables as CSV or Parquet files, or as one workbook. No cell can be run as a formula."""
 
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet as pq
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.sheets import FORMULA, as_text
@@ -33,6 +35,14 @@ def write_csv(folder: Folder, name: str, tables: Iterable[pa.Table]) -> None:
         for at, table in enumerate(tables):
             guarded = pa.table([*map(_guarded, table.columns)], [*map(as_text, table.column_names)])
             pyarrow.csv.write_csv(guarded, file, pyarrow.csv.WriteOptions(include_header=not at))
+
+
+def write_parquet(folder: Folder, name: str, tables: Iterable[pa.Table]) -> None:
+    tables = iter(tables)
+    first = next(tables)
+    with folder.create(name) as file, pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
 
 
 def _guarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
