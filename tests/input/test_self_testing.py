@@ -81,6 +81,21 @@ def test_a_year_or_three_columns_have_a_calendar_too(infer, prepare, people):
     assert same_people_agree(prepare(infer(a=a, b=b.assign(birth_year=b.birth_year + 543))), "birth_year")
 
 
+def test_the_order_of_ambiguous_dates_is_the_one_in_which_people_agree(infer, prepare, people):
+    died = pd.Timestamp("2001-01-01") + pd.to_timedelta(people.index * 37 % 6_000, "D")
+    a, b = halves(people[NAMES].assign(died=died.where(died.day <= 20, died - pd.Timedelta(days=11))))
+    for order, form in (("day-first", "%d/%m/%y"), ("year-first", "%y/%m/%d")):
+        study = infer(a=a, b=b.assign(died=b.died.dt.strftime(form)))
+        assert study.lists["b"].dates == order
+        assert same_people_agree(prepare(study), "died")
+
+
+def test_a_bare_year_meets_its_date(infer, people):
+    a, b = halves(people[[*NAMES, "dob"]])
+    study = infer(a=a, b=b[NAMES].assign(zxq=b.dob.str[:4]))
+    assert (study.fields["dob"], recipes(study, "b")["dob"]) == ("date", "zxq")
+
+
 def test_one_list_shows_its_calendar_by_its_days(infer, people):
     dates = (pd.to_datetime(people.dob) + pd.to_timedelta(people.index % 4, "D")).dt.date  # some are the 31st
     medieval = dates.map(lambda date: f"{date.year - 600}-{date:%m-%d}")

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.study import Recipe, StudyKind, columns_of
+from linkcount.pipeline.core.study import DateOrder, Recipe, StudyKind, columns_of
 from linkcount.pipeline.records.cleaning import text
-from linkcount.pipeline.records.cleaning.conventions import Conventions
+from linkcount.pipeline.records.cleaning.conventions import UNDECIDED, Conventions, columns_with
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS, Normaliser
 from linkcount.pipeline.records.cleaning.recipes import make_field
 from linkcount.pipeline.records.cleaning.several import BAR
@@ -30,6 +30,7 @@ class Candidate:
     kind: StudyKind
     concept: str | None = None
     qualifiers: frozenset[str] = frozenset()
+    dates: DateOrder | None = None  # the list's setting, where its own dates cannot show their order
 
     def __str__(self) -> str:
         return f"{self.sample.name}.{self.heading}"
@@ -39,7 +40,17 @@ class Candidate:
         return {(self.sample.name, heading) for heading in columns_of(self.recipe)}
 
     def read_as(self, kind: StudyKind) -> Values:
-        return make_field(self.recipe, kind, self.sample.columns, Normaliser(Conventions({}, tentative=True), []))
+        conventions = self._conventions if kind == self.kind else Conventions({}, tentative=True)
+        return make_field(self.recipe, kind, self.sample.columns, Normaliser(conventions, []))
+
+    @property
+    def has_ambiguous_dates(self) -> bool:
+        return bool(self.filled and columns_with(f"{UNDECIDED} dates", self._conventions.seen))
+
+    @cached_property
+    def _conventions(self) -> Conventions:
+        """Those of `values`, with what reading them has shown."""
+        return Conventions({"dates": self.dates}, tentative=True)
 
     @cached_property
     def values(self) -> Values:

@@ -11,6 +11,7 @@ from linkcount.pipeline.core.study import (
     Derived,
     Kind,
     Recipe,
+    Source,
     Study,
     StudyKind,
     absolute,
@@ -74,7 +75,7 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
         }
     )
     study.notes = [
-        *(_describe_list(sample, study.lists[sample.name].person) for sample in samples),
+        *(_describe_list(sample, study.lists[sample.name]) for sample in samples),
         *_describe_fields(study),
         *sentences(unused(left_out, samples, study)),
     ]
@@ -131,15 +132,19 @@ def _source(sample: Sample, path: str, fields: dict[str, Group]) -> dict[str, An
     }
     columns = {name: recipe for name, recipe in recipes.items() if recipe != name}
     person = person_column(sample, list(fields.values()))
-    return {"path": path, "id": id_column(sample), "person": person, "columns": columns}
+    orders = {group[sample.name].dates for group in fields.values() if sample.name in group} - {None}
+    dates = orders.pop() if len(orders) == 1 else None
+    return {"path": path, "id": id_column(sample), "person": person, "dates": dates, "columns": columns}
 
 
-def _describe_list(sample: Sample, person: str | None) -> str:
+def _describe_list(sample: Sample, source: Source) -> str:
     choices = sample.reader.choices
     column = id_column(sample)
     facts = [f"its ids are in {column!r}" if column else "it has no id column, so ids are made from the records"]
-    if person:
-        facts.append(f"rows with the same {person!r} are one person")
+    if source.person:
+        facts.append(f"rows with the same {source.person!r} are one person")
+    if source.dates:
+        facts.append(f"its dates are {source.dates}")
     if "sheet" in choices:
         facts.append(f"it is on sheet {choices['sheet']!r}")
     if (row := choices.get("header_row", 1)) != 1:

@@ -57,6 +57,8 @@ class Paired:
             return Excess.of(lambda a, b: _distance(a, b) <= _NEAR * usual, mine, theirs)
         if self.kinds == {"number"}:
             return Excess.of(lambda a, b: (a[:, 0] <= b[:, 1]) & (b[:, 0] <= a[:, 1]), *self._ranges)
+        if self.kinds == {"date"}:
+            return Excess.of(_fit_as_dates, *self.middles)
         if any(column.has_several for column, _ in self.sides):
             return Excess.of(_share_one, *self._sets(_each_value))
         if self.kinds <= {"name", "given_name", "family_name"}:
@@ -142,6 +144,12 @@ def _share_half(mine: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return np.array(
         [2 * len(one & other) >= min(len(one), len(other)) for one, other in zip(mine, theirs, strict=True)]
     )
+
+
+def _fit_as_dates(mine: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """A bare year fits every day of that year."""
+    has_bare_year = (mine % 10_000 == 0) | (theirs % 10_000 == 0)
+    return np.where(has_bare_year, mine // 10_000 == theirs // 10_000, mine == theirs)
 
 
 def _distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -3,13 +3,13 @@
 import datetime
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.study import Calendar, Derived, Recipe, StudyKind, columns_of
+from linkcount.pipeline.core.study import Calendar, DateOrder, Derived, Recipe, StudyKind, columns_of
 from linkcount.pipeline.records.cleaning import calendars, text
 from linkcount.pipeline.records.cleaning.numbers import bounds, whole_numbers
 from linkcount.pipeline.records.cleaning.phones import country_codes
@@ -24,13 +24,13 @@ _PHONE_DIGITS = 7
 def readings(column: Candidate, model: Candidate) -> list[Candidate]:
     """Return the readings in which the column could hold the same fact as `model`, beside its present one."""
     if model.kind == "date" or model.concept == "year":
-        return column.remembered(_in_calendars, model.kind)
+        return column.remembered(_in_calendars, model.kind) + column.remembered(_as_dates, model.kind)
     found = column.remembered(_separated)
     if model.kind == "location" == column.kind and isinstance(recipe := column.recipe, Derived):
         found = [replace(column, recipe=Derived(latitude=recipe.longitude, longitude=recipe.latitude))]
     if model.kind == "number" != column.kind:
         found = column.remembered(as_number)
-    if _may_be_phone(column) and _may_be_phone(model):
+    if all(one.remembered(_may_be_phone) for one in (column, model)) and _differ_in_length(column, model):
         for one in [column, *found]:
             codes = {*column.remembered(_calling_codes), *model.remembered(_calling_codes)}
             found = found + [read_with(one, "phone", country_code=code) for code in sorted(codes)]
@@ -92,6 +92,15 @@ def _is_likely(dates: Candidate) -> bool:
     years = whole_numbers(dates.values.distinct) // (10_000 if dates.kind == "date" else 1)
     is_past = (years >= FIRST_LIKELY_YEAR) & (years <= datetime.date.today().year + 1)
     return mean(dates.values, is_past | (years == 0)) > 0.95
+
+
+def _as_dates(column: Candidate, kind: StudyKind) -> list[Candidate]:
+    """Return ambiguous dates in each order, or years as dates that lack their month and day."""
+    if column.has_ambiguous_dates:
+        return [replace(column, dates=order) for order in get_args(DateOrder)]
+    if (column.kind, kind) != ("number", "date") or not isinstance(column.recipe, str) or not _is_likely(column):
+        return []
+    return [replace(column, kind="date")]
 
 
 def _in_calendars(column: Candidate, kind: StudyKind) -> list[Candidate]:
@@ -168,6 +177,13 @@ def _may_be_phone(column: Candidate) -> bool:
         return True
     is_open = column.kind == "code" and column.concept is None
     return is_open and mean(column.values, text.matches(column.values.distinct, rf"^\d{{{_PHONE_DIGITS},}}$")) > 0.8
+
+
+def _differ_in_length(*columns: Candidate) -> bool:
+    """Numbers of one length have no prefix to lose."""
+    lengths = np.concatenate([text.lengths(column.rows) for column in columns])
+    counts = np.bincount(lengths[lengths > 0], minlength=1)
+    return counts.max() < 0.98 * counts.sum()
 
 
 def _calling_codes(column: Candidate) -> list[int]:

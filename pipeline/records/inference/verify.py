@@ -50,10 +50,11 @@ def _by_fill(group: Group) -> list[Candidate]:
 def _better_reading(column: Candidate, model: Candidate, sure: SureMatches) -> Candidate:
     """Return the reading of the column that agrees best with `model`, or with itself if that is the column."""
     present = sure.paired(column, model) if _can_meet(column, model) else None
-    if present and present.same.kappa > MUCH and column.kind in ("date", "number") and not calendar_of(column):
+    is_plain = column.kind in ("date", "number") and not calendar_of(column) and not column.has_ambiguous_dates
+    if is_plain and present and present.same.kappa > MUCH:
         return column
     best = column
-    least = present.same.kappa + GAIN if present else NEXT_TO_NONE
+    least = present.same.kappa + GAIN if present and not column.has_ambiguous_dates else NEXT_TO_NONE
     for reading in readings(column, model):
         paired = sure.paired(reading, reading if model is column else model)
         if not paired or paired.same.kappa <= max(least, 4 * paired.same.error):
