@@ -18,6 +18,8 @@ os.environ.update(
 
 if TYPE_CHECKING:
     from linkcount import limits as limits
+    from linkcount.api.archive import archive as archive
+    from linkcount.api.breakdown import breakdown as breakdown
     from linkcount.api.demo import demo as demo
     from linkcount.api.estimate import estimate as estimate
     from linkcount.api.export import export as export
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from linkcount.api.result import Population as Population
     from linkcount.api.result import Result as Result
     from linkcount.api.run import run as run
+    from linkcount.api.sensitivity import sensitivity as sensitivity
     from linkcount.api.serve import deploy as deploy
     from linkcount.api.serve import serve as serve
     from linkcount.api.simulate import simulate as simulate
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from linkcount.pipeline.results.evaluate.scores import evaluate as evaluate
     from linkcount.pipeline.results.review.explain import explain as explain
     from linkcount.pipeline.results.review.session import Review as Review
+    from linkcount.pipeline.simulation.documented import write_conflict as write_conflict
     from linkcount.pipeline.simulation.lists import write_lists as write_lists
 
 # Each name loads its module when it is first used, so that importing the package costs nothing.
@@ -47,6 +51,8 @@ _MODULES = {
     "Result": "api.result",
     "Review": "pipeline.results.review.session",
     "Study": "pipeline.core.study",
+    "archive": "api.archive",
+    "breakdown": "api.breakdown",
     "demo": "api.demo",
     "deploy": "api.serve",
     "estimate": "api.estimate",
@@ -57,9 +63,11 @@ _MODULES = {
     "load_study": "pipeline.core.study",
     "reproduce": "api.winkler",
     "run": "api.run",
+    "sensitivity": "api.sensitivity",
     "serve": "api.serve",
     "simulate": "api.simulate",
     "ui": "api.ui",
+    "write_conflict": "pipeline.simulation.documented",
     "write_lists": "pipeline.simulation.lists",
 }
 

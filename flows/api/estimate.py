@@ -1,12 +1,10 @@
 """`linkcount estimate`, as a Python function."""
 
 import os
-import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
-from linkcount.pipeline.checks.check import withheld
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.population.estimators.choice import checked
@@ -33,8 +31,9 @@ def estimate(
 ) -> dict[str, Any]:
     """Estimate how many people there are, counting those on no list.
 
-    `table` is a capture table (a path, an Arrow table or a frame) or the folder of a run. A run brings its linkage
-    error, and its own model and strata unless others are given; `by=[]` pools its strata. `settings` are `level`,
+    `table` is a capture table (a path, an Arrow table or a frame) or the folder of a run or an archive. A run brings
+    its linkage error,
+    and its own model and strata unless others are given; `by=[]` pools its strata. `settings` are `level`,
     `seed` and the other fields of the estimators' `Options`. In `cache`, a folder, estimates are kept so that
     only changed strata are computed again. Where the table gives no estimate, `estimate` is None and `reason` says why.
     """
@@ -52,7 +51,10 @@ def estimate(
     else:
         strata, warnings = read_capture_table(table, by or (), lists, count)
         if isinstance(table, str | os.PathLike) and _is_runs_table(os.fspath(table)):
-            warnings.append("This table takes the links as certain. Give the run's folder to allow for linkage error.")
+            warnings.append(
+                "This table takes the links as certain, and counts vague and copied records as sightings. Give the "
+                "run's folder, or its archive, to repeat the run's estimate."
+            )
     options = checked(Options(**given), strata.lists)
     # Threads of a cluster pay for their start only where the work leaves Python's lock.
     heavy = options.model == "latent-class" or len(strata.labels) << len(strata.lists) > 2**16
@@ -94,7 +96,7 @@ def _is_run(table: Any) -> bool:
         return os.path.isdir(os.path.expanduser(table))
     from linkcount.pipeline.core.storage import Folder
 
-    return Folder.at(table).exists("summary.json")
+    return any(map(Folder.at(table).exists, ("summary.json", "archive.json")))
 
 
 def _is_runs_table(path: str) -> bool:
@@ -103,17 +105,14 @@ def _is_runs_table(path: str) -> bool:
 
 
 def _read_run(place: str | os.PathLike[str], by: Sequence[str] | None) -> tuple[Strata, dict[str, Any], str | None]:
-    """The run's tables, the settings that it estimated with, and any reason to give no estimate."""
+    """The tables of a run or an archive, the settings that it estimated with, and any reason to give no estimate."""
     from linkcount.pipeline.core.storage import Folder
-    from linkcount.pipeline.folders.run_folder import read_summary, stage_folders
-    from linkcount.pipeline.population.strata import read_strata
+    from linkcount.pipeline.results.archive import Stored
 
-    run = Folder.at(place)
-    summary = read_summary(run)
-    strata = read_strata(stage_folders(run)["tabulate"])
+    stored = Stored.read(Folder.at(place))
+    strata = stored.strata
     if absent := [column for column in by or () if column not in strata.by]:
         raise InputError(f"The run was not split by {absent[0]!r}. Add it to `by` under [population], and run again.")
-    with run.open("study.toml") as file:
-        settings = tomllib.load(file).get("population", {}) | {"seed": summary.get("seed", 0)}
-    strata = strata if by is None else strata.grouped(tuple(dict.fromkeys(by)))
-    return strata, {key: value for key, value in settings.items() if key in SETTINGS}, withheld(summary)
+    if by is not None and tuple(by) != strata.by:
+        strata = strata.grouped(tuple(dict.fromkeys(by)))
+    return strata, stored.settings, stored.refusal

@@ -15,10 +15,13 @@ from linkcount.pipeline.core.errors import InputError, only_safe_errors
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import suggestion
 from linkcount.pipeline.folders.run_folder import read_summary
+from linkcount.pipeline.population.draws import FILE as DRAWS
 from linkcount.pipeline.results.export.merge import Merger
 from linkcount.pipeline.results.export.records import distinct_names, open_records
 from linkcount.pipeline.results.report.figures import Figure, all_figures
 from linkcount.pipeline.results.report.overlaps import Overlaps, read_table
+
+_MODEL_KEYS = ("model", "weight", "bic", "estimate", "lower", "upper")
 
 
 @dataclass(frozen=True)
@@ -90,11 +93,19 @@ class Result:
         strata = (self.summary["population"] or {}).get("strata", ())
         return self._by_stratum([(one, one) for one in strata], "seen", "estimate", "lower", "upper", "weak", "reason")
 
+    def draws(self) -> pd.DataFrame:
+        """The joint draws: `draw`, a column for each column of strata, and `population`."""
+        if DRAWS not in self.summary["files"]:
+            raise InputError("The run has no draws: it gives no population with an upper limit, or is an older one.")
+        return self._parquet(DRAWS)
+
     def models(self) -> pd.DataFrame:
         """The plausible models of each stratum, or of the whole. Empty for an estimator that has only one."""
         population = self.summary["population"] or {}
-        rows = [(one, model) for one in population.get("strata", [population]) for model in one.get("models", ())]
-        return self._by_stratum(rows, "model", "weight", "bic", "estimate", "lower", "upper")
+        if "models" in population:
+            return pd.DataFrame(population["models"]).reindex(columns=_MODEL_KEYS)
+        rows = [(one, model) for one in population.get("strata", ()) for model in one.get("models", ())]
+        return self._by_stratum(rows, *_MODEL_KEYS)
 
     def weights(self) -> pd.DataFrame:
         """Each field's levels of agreement, with `m`, `u` and the `weight` in bits."""

@@ -35,6 +35,10 @@ def _of_the_models(
         int | None, Option(metavar="N", help="graphical: the most people on no list [default: 30 for each seen].")
     ] = None,
     classes: Annotated[int | None, Option(metavar="N", help="latent-class: the most classes [default: 10].")] = None,
+    pooling: Annotated[
+        str | None,
+        Option(metavar="HOW", help="average: `partial` lets strata borrow from each other; `none` does not."),
+    ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seed of every random draw.")] = None,
 ) -> None:
     """None leaves a setting to the run, or else to its default."""
@@ -43,7 +47,7 @@ def _of_the_models(
 @taking(_of_the_models)
 def estimate(
     table: Annotated[
-        str, Argument(metavar="TABLE", help="A 0/1 column for each list and a column `count`; or a run's folder.")
+        str, Argument(metavar="TABLE", help="A 0/1 column for each list and a column `count`; or a run or archive.")
     ],
     model: Annotated[str | None, Option(metavar="NAME", help=MODEL_HELP)] = None,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help="Estimate each stratum, and add them up.")] = None,
@@ -86,14 +90,17 @@ def describe(result: dict[str, Any]) -> str:
     if "r_hat" in result:
         lines["Chains"] = "{chains}, R-hat {r_hat:.3f}, {effective_sample_size:,.0f} effective samples".format(**result)
     if result["width_shares"]["sampling"] < 1:
-        shares = result["width_shares"].items()
-        lines["Width from"] = ", ".join(f"{source.replace('_', ' ')} {share:.0%}" for source, share in shares if share)
+        parts = result["width_shares"].items()
+        lines["Width from"] = ", ".join(f"{source.replace('_', ' ')} {share:.0%}" for source, share in parts if share)
     if uncorrected := result.get("uncorrected"):
         lines["Uncorrected"] = f"{uncorrected['estimate']:,.0f} ({_range(uncorrected)}), taking the links as certain"
     if invisible := {share: size for share, size in result.get("if_matches_invisible", {}).items() if size}:
         lines["Sensitivity"] = "; ".join(
             f"{size:,.0f} if a further {share} of matches are invisible" for share, size in invisible.items()
         )
+    if outsiders := result.get("outsiders"):
+        shares = ("{estimate:.1%} of {list} ({lower:.1%} to {upper:.1%})".format(**row) for row in outsiders)
+        lines["Outsiders"] = "; ".join(shares)
     lines["Assumed"] = result["assumption"]
     return "\n\n".join(part for part in (_lines(lines), _models(result), _strata(result)) if part)
 

@@ -12,6 +12,7 @@ from linkcount.cli.explain import explain
 from linkcount.cli.export import export
 from linkcount.cli.init import init
 from linkcount.cli.limits import limits
+from linkcount.cli.publishing import archive, breakdown, sensitivity
 from linkcount.cli.review import review
 from linkcount.cli.run import run
 from linkcount.cli.screen import guard_output
@@ -40,7 +41,22 @@ def linkcount(
     """Link overlapping lists of people, measure the linkage error, and estimate the population."""
 
 
-for command in (demo, run, init, estimate, evaluate, review, explain, export, serve, deploy, ui):
+for command in (
+    demo,
+    run,
+    init,
+    estimate,
+    breakdown,
+    sensitivity,
+    archive,
+    evaluate,
+    review,
+    explain,
+    export,
+    serve,
+    deploy,
+    ui,
+):
     app.command()(command)
 simulate.command()(winkler)
 app.add_typer(limits, name="limits")

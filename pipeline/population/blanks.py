@@ -17,6 +17,7 @@ from linkcount.pipeline.population.strata import FEWEST_NAMED, RESAMPLES, Strata
 # Normal priors on the log odds of a label.
 EFFECT_SD = 1.5
 INTERACTION_SD = 0.4
+SILENCE_SD = 0.6  # the effect of one list's record being blank
 MOST_LEVELS = 60  # of one predictor; rarer ones have no effect of their own
 ROUNDS = 40
 NEGLIGIBLE = 1e-4
@@ -31,7 +32,7 @@ def blanks_of(strata: Strata, column: str) -> float:
 
 
 def impute(strata: Strata, seed: int, gaps: Gaps | None = None, hints: Mapping[str, str] | None = None) -> Strata:
-    """`hints` names, for some columns, a further column that only serves to predict it. Those are dropped."""
+    """`hints` names, for some columns, a further column that only serves to predict it; see `Hints`."""
     hints = hints or {}
     columns = [column for column in strata.columns if column not in hints.values()]
     random = np.random.default_rng([seed, 5])
@@ -57,9 +58,10 @@ class _Regression:
         for _ in range(ROUNDS):
             exposure = counts.sum(axis=0) / np.exp(coefficients @ design.T).sum(axis=0)
             fit = fit_poisson(design, counts, precision=precision, exposure=exposure, start=coefficients)
-            moved = np.abs(fit.coefficients - coefficients).max()
-            coefficients = fit.coefficients
-            if moved < 2e-3:
+            centred = fit.coefficients - fit.coefficients.mean(axis=0)  # only differences between labels matter
+            moved = np.abs(centred - coefficients).max()
+            coefficients = centred
+            if moved < 0.01:
                 break
         return _Regression(coefficients, fit.information)
 
@@ -117,14 +119,18 @@ def _impute_column(
 
 def _design(strata: Strata, others: list[str], hint: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The predictors of each distinct profile, their priors' precisions, and each cell's profile."""
-    terms = [([column], EFFECT_SD) for column in [*others, *filter(None, [hint])]]
+    terms = [([column], EFFECT_SD) for column in others]
     terms += [(others, INTERACTION_SD)] * (len(others) > 1)
     levels = [_common_levels(strata, columns) for columns, _ in terms]
-    profiles, profile = np.unique(np.column_stack([strata.history, *levels]), axis=0, return_inverse=True)
+    hints = np.array([int(label[strata.columns.index(hint)] or 0) if hint else 0 for label in strata.labels])
+    guess, silent = np.divmod(hints[strata.stratum], 2 ** len(strata.lists))
+    predictors = np.column_stack([strata.history, silent & strata.history, guess - 1, *levels])
+    profiles, profile = np.unique(predictors, axis=0, return_inverse=True)
     on = membership(profiles[:, 0], len(strata.lists))
     lists = on.sum(axis=1, keepdims=True)
     blocks = [(np.ones_like(lists), 100.0), (on, EFFECT_SD), (lists * (lists - 1) / 2, INTERACTION_SD)]
-    for level, (_, spread) in zip(profiles.T[1:], terms, strict=True):
+    blocks.append((membership(profiles[:, 1], len(strata.lists)), SILENCE_SD))
+    for level, spread in zip(profiles.T[2:], [EFFECT_SD, *(spread for _, spread in terms)], strict=True):
         blocks.append((level[:, None] == np.arange(level.max() + 1), spread))
     precision = np.concatenate([np.full(block.shape[1], spread**-2) for block, spread in blocks])
     return np.hstack([block for block, _ in blocks]).astype(float), precision, profile

@@ -17,7 +17,7 @@ from linkcount.pipeline.population.pooling.figures import estimate_pooled
 from linkcount.pipeline.population.reach import find_gaps, within_reach
 from linkcount.pipeline.population.saved import Saved
 from linkcount.pipeline.population.separate import Separate
-from linkcount.pipeline.population.strata import Strata
+from linkcount.pipeline.population.strata import Strata, label_order
 
 if TYPE_CHECKING:
     from linkcount.pipeline.core.work import Mapper
@@ -37,16 +37,18 @@ def estimate_population(
 ) -> Estimated:
     """Raises NotEstimable if no stratum has an estimate."""
     options = checked(options, strata.lists)
-    strata, warnings = (strata, []) if strata.complete else _completed(strata, options)
+    strata, warnings = (strata, []) if strata.complete else completed(strata, options)
     joint: Callable[[], Joint | None]
     whole = None  # the figures with the strata pooled
     if _is_pooled(strata, options):
         population, each, drawn = estimate_pooled(strata, options)
+        labels = drawn.labels
         whole = population
         joint = lambda: drawn  # noqa: E731
     else:
         separate = Separate.of(strata, options, mapper, saved, say)
         population = separate.total()
+        labels = separate.strata.groups(strata.by)[0]
         each = separate.each() if strata.by else []
         joint = partial(separate.joint, population)
         if strata.by and strata.complete:
@@ -55,8 +57,8 @@ def estimate_population(
     population["warnings"] += warnings
     population.pop("tilted", None)
     if strata.by:
-        labels = [dict(zip(strata.by, label, strict=True)) for label in strata.groups(strata.by)[0]]
-        rows = [{"stratum": label} | row for label, row in zip(labels, each, strict=True)]
+        labelled = sorted(zip(labels, each, strict=True), key=lambda pair: label_order(pair[0]))
+        rows = [{"stratum": dict(zip(strata.by, label, strict=True))} | row for label, row in labelled]
         population["by"] = list(strata.by)
         population["strata"] = rows
         population["strata_lacking"] = [row["stratum"] for row in rows if row["estimate"] is None]
@@ -67,7 +69,7 @@ def estimate_population(
     return Estimated(population, joint)
 
 
-def _completed(strata: Strata, options: Options) -> tuple[Strata, list[str]]:
+def completed(strata: Strata, options: Options) -> tuple[Strata, list[str]]:
     """Do for a capture table what a run has done for its own. Also returns warnings."""
     gaps = find_gaps(strata, strata.by) if options.pooling == "partial" else {}
     warnings = []

@@ -175,6 +175,20 @@ class Strata:
             known += (known == columns - 1) & (np.bincount(group, seen)[group].round() >= FEWEST_NAMED)
         return [label[:kept] + (None,) * (len(label) - kept) for label, kept in zip(self.labels, known, strict=True)]
 
+    def rare_last(self) -> "Strata":
+        """The strata in an order that says nothing of the labels that are not `nameable`."""
+        keys = list(zip(map(label_order, self.nameable()), self.sums(self.versions[0]).tolist(), strict=True))
+        marks = self.sums(self.versions[0] * self.history).tolist()
+        order = sorted(range(len(keys)), key=lambda at: (keys[at], marks[at]))
+        place = np.argsort(order)
+        moved = replace(
+            self,
+            labels=[self.labels[at] for at in order],
+            absent=tuple(self.absent[at] for at in order) if self.absent else (),
+            stratum=place[self.stratum],
+        )
+        return moved.take(np.lexsort((moved.history, moved.stratum)))
+
 
 def label_order(label: Label) -> list[tuple[bool, bool, str]]:
     """Numbers sort by their size, after the open band `<15` and before blanks."""

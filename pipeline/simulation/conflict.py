@@ -44,7 +44,7 @@ class Conflict:
 
         family, eldest = draw.groups(rng, [70, 15, 7, 4, 2, 1, 1], people)
         families_in_event = np.minimum(rng.zipf(2.1, people), np.clip(people // 60, 2, 600))
-        event = np.searchsorted(np.cumsum(families_in_event), family, side="right")
+        event = self.event = np.searchsorted(np.cumsum(families_in_event), family, side="right")
         self.day = FIRST_DAY + (DAYS * rng.beta(1.3, 3.5, people)).astype(int)[event]
         self.village = rng.permutation(len(self.villages))[draw.zipf(rng, len(self.villages), people, 8)][event]
         self.age = np.minimum(rng.gamma(3.5, 8.5, people), 95).astype(int)

@@ -6,6 +6,7 @@ how many would agree on every field by chance. Any great excess over that number
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -25,6 +26,7 @@ class Copying:
     copier: int
     original: int
     share: float  # of the copier's records that agree exactly with one of the original's
+    is_clear: bool  # which of the two is the copier
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class _Pairs:
     first: np.ndarray  # codes, [fields, pairs]
     second: np.ndarray
 
-    @property
+    @cached_property
     def differs(self) -> np.ndarray:
         """A copy may leave fields out, so a blank differs from nothing."""
         return (self.first != self.second) & (self.first != 0) & (self.second != 0)
@@ -43,12 +45,19 @@ class _Pairs:
     def is_exact(self) -> np.ndarray:
         return self.differs.sum(axis=0) == 0
 
+    @property
+    def inexact(self) -> int:
+        return int((~self.is_exact).sum())
+
+    def show_copying(self, ratio: float, *, has_peers: bool) -> bool:
+        """There are two signs. With only two lists the model could not undo a mistake, so both are needed."""
+        has_excess = bool(ratio > EXCESS and np.log(ratio) > SURE * self.error())
+        return (has_excess or self.share_blanks()) if has_peers else (has_excess and self.share_blanks())
+
     def excess(self) -> float:
         """The exact pairs, over the number expected if each field differed independently. At least 1."""
         exact = int(self.is_exact.sum())
-        inexact = len(self.is_exact) - exact
-        if inexact < FEWEST_PAIRS:
-            return 1.0
+        inexact = self.inexact
         differences = self.differs.sum(axis=1)
         expected = float(exact)
         for _ in range(200):  # EM for counts whose zeros are not seen
@@ -70,14 +79,18 @@ class _Pairs:
                     return True
         return False
 
-    def first_is_copier(self) -> bool:
-        """Copies have the blanks of their original, and so look unlike the copier's other records."""
+    def evidence_for_first(self) -> float:
+        """That the first list is the copier, as a difference of two chi-squares.
+
+        Copies have the blanks of their original, and so look unlike the copier's other records.
+        """
 
         def strangeness(codes: np.ndarray) -> float:
             exact, others = ((codes[:, some] == 0).mean(axis=1) for some in (self.is_exact, ~self.is_exact))
             return float(((np.arcsin(np.sqrt(exact)) - np.arcsin(np.sqrt(others))) ** 2).sum())
 
-        return strangeness(self.first) > strangeness(self.second)
+        variance = (1 / self.is_exact.sum() + 1 / self.inexact) / 4
+        return float((strangeness(self.first) - strangeness(self.second)) / variance)
 
 
 def find_copying(
@@ -90,27 +103,27 @@ def find_copying(
     for one, other in combinations(stated, 2):
         between = (sample.source[first] == one) & (sample.source[second] == other)
         pairs[one, other] = _Pairs(codes[:, first[between]], codes[:, second[between]])
-    excess = {lists: some.excess() for lists, some in pairs.items()}
+    excess = {lists: some.excess() for lists, some in pairs.items() if some.inexact >= FEWEST_PAIRS}
 
     found = []
     for (one, other), some in pairs.items():
-        # Mistakes come together in any list, so other pairs of lists show what excess is usual.
-        usual = [
-            excess[lists] for lists in pairs if lists != (one, other) and (~pairs[lists].is_exact).sum() >= FEWEST_PAIRS
-        ]
-        ratio = excess[one, other] / (min(usual) if len(usual) < 3 and usual else np.median(usual or [1]))
+        # Mistakes come together in any list, so the other pairs of lists show what excess is usual.
+        usual = [value for lists, value in excess.items() if lists != (one, other)]
+        ratio = excess.get((one, other), 1.0) / float(np.quantile(usual or [1], 0.5, method="lower"))
         if other in (stated[one] or ()) or one in (stated[other] or ()):
-            first_copies = other in (stated[one] or ())
-        elif ratio > EXCESS and np.log(ratio) > SURE * some.error() and (usual or some.share_blanks()):
-            first_copies = some.first_is_copier()
-            if stated[one if first_copies else other] is not None:
+            copier = one if other in (stated[one] or ()) else other
+            is_clear = True
+        elif (one, other) in excess and some.show_copying(ratio, has_peers=bool(usual)):
+            evidence = some.evidence_for_first()
+            copier = one if evidence > 0 else other
+            is_clear = abs(evidence) > SURE**2
+            if stated[copier] is not None or (stated[one + other - copier] is not None and not is_clear):
                 continue
         else:
             continue
-        copier, original = (one, other) if first_copies else (other, one)
         # Where hardly any pair differs, nothing says that the lists ever found anyone separately.
-        share = 1.0 if (~some.is_exact).sum() < FEWEST_PAIRS else max(1 - 1 / float(ratio), 0.0)
-        found.append(Copying(copier, original, share))
+        share = max(1 - 1 / ratio, 0.0) if (one, other) in excess else 1.0
+        found.append(Copying(copier, one + other - copier, share, is_clear))
     return found
 
 

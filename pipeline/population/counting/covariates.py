@@ -29,7 +29,7 @@ class Covariate:
     field: str
     divisor: int  # cuts a date down to its year or month
     codes: np.ndarray  # of its levels, ascending
-    labels: Sequence[str] = ()
+    labels: Sequence[str]
 
     def level(self, groups: Groups) -> np.ndarray:
         """By record, from 1; 0 for a blank."""
@@ -76,15 +76,16 @@ def _candidate(sample: Groups, field: str, kind: str) -> Covariate | None:
     codes, records = np.unique(code // divisor, return_counts=True)
     is_common = records >= FEWEST_RECORDS
     if 1 < is_common.sum() <= MOST_LEVELS and records[is_common].sum() >= COVERED * len(code):
-        return Covariate(name, field, divisor, codes[is_common])
+        return Covariate(name, field, divisor, codes[is_common], list(map(str, codes[is_common])))
     return None
 
 
 def labelled(covariate: Covariate, prepared: Prepared, folder: Folder, mapper: Mapper) -> Covariate:
     """Find the words that its codes stand for."""
+    if covariate.divisor == 100:
+        return replace(covariate, labels=[f"{month[:4]}-{month[4:]}" for month in covariate.labels])
     if covariate.divisor > 1:
-        months = [f"{code // 100}-{code % 100:02}" for code in covariate.codes.tolist()]
-        return replace(covariate, labels=months if covariate.divisor == 100 else list(map(str, covariate.codes)))
+        return covariate
     words: dict[int, str] = {}
     for some in mapper(_words, [(covariate, folder, part.file) for part in prepared.parts], "name levels"):
         words |= some

@@ -2,6 +2,9 @@
 
 The evidence is summed up in one further column, the hint. It need not be calibrated, since imputation learns from the
 labelled people how far each hint can be trusted. Their own label therefore has no part in their hint.
+
+The hint also says which lists hold the person and leave the label blank. Where another list supplies the label, that
+shows whether a list is more often silent about some labels, as a prosecutor may be about the state.
 """
 
 from dataclasses import dataclass, replace
@@ -53,7 +56,7 @@ class Hints:
 
     @staticmethod
     def learn(sample: Groups, step: int, column: str, fields: dict[str, Kind]) -> "Hints | None":
-        """Add the keys that best predict the known labels, one by one. None if there is no need, or no key helps."""
+        """Add the keys that best predict the known labels, one by one. None if there are too few blanks to matter."""
         labels = sorted(sample.labels(column)[0][:-1])
         if not 1 < len(labels) <= MOST_LABELS:
             return None
@@ -85,15 +88,19 @@ class Hints:
                 break
             so_far = so_far + evidence.pop(best)
             hints = replace(hints, keys=(*hints.keys, keys.pop(best)))
-        return hints if hints.keys else None
+        return hints
 
-    def add_to(self, groups: Groups) -> Groups:
+    def add_to(self, groups: Groups, lists: int) -> Groups:
+        """The hint is a number: the best guess with its confidence, times 2^lists, plus the silent lists."""
         own = _own_labels(groups, self.column, self.labels) * groups.is_sampled(self.step)[:, None]
-        odds = self.prior * np.exp(sum(key.evidence(groups, own, self.prior) for key in self.keys))
+        odds = self.prior * np.exp(sum((key.evidence(groups, own, self.prior) for key in self.keys), 0 * own))
         confidence = np.searchsorted(CONFIDENCE, odds.max(axis=1) / odds.sum(axis=1))
-        hint = np.where(confidence > 0, odds.argmax(axis=1) * len(CONFIDENCE) + confidence, 0)[groups.entity]
-        names = list(map(str, range(len(self.labels) * len(CONFIDENCE) + 1)))
-        return groups.with_labels(self.name, names, hint, np.zeros(len(hint), bool))
+        guess = np.where(confidence > 0, odds.argmax(axis=1) * len(CONFIDENCE) + confidence, 0)
+        labels, index = groups.labels(self.column)
+        is_blank = index == len(labels) - 1
+        silent = groups.history(is_blank) & ~groups.history(~is_blank)
+        hints, hint = np.unique((guess << lists | silent)[groups.entity], return_inverse=True)
+        return groups.with_labels(self.name, list(map(str, hints)), hint, np.zeros(len(hint), bool))
 
 
 def _own_labels(groups: Groups, column: str, labels: list[str]) -> np.ndarray:

@@ -21,9 +21,12 @@ def notes(counting: dict[str, Any], records: int) -> list[str]:
             "leaves their people out."
         )
     for one in counting["copies"]:
-        told.append(
-            f"List {one['list']!r} copies records from {one['of']!r}. A copy is not counted as a second sighting."
+        finding = (
+            f"List {one['list']!r} copies records from {one['of']!r}."
+            if one["direction_known"]
+            else f"One of the lists {one['list']!r} and {one['of']!r} copies records from the other."
         )
+        told.append(f"{finding} A copy is not counted as a second sighting.")
     if (vague := total("records", "nameless", "too_few_values")) >= WORTH_TELLING * records:
         told.append(
             f"{vague:,} records are too vague to link, and are not counted as people seen. The estimate includes their "

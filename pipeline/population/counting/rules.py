@@ -7,6 +7,7 @@ import numpy as np
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.core.settings import Condition
 from linkcount.pipeline.core.study import Study
+from linkcount.pipeline.entities.strata import MOST_STRATA, strata_of
 from linkcount.pipeline.population.counting.copies import Copying, find_copying, is_copy
 from linkcount.pipeline.population.counting.covariates import Covariate, find_covariates
 from linkcount.pipeline.population.counting.groups import Groups
@@ -34,7 +35,7 @@ class Rules:
 
     @staticmethod
     def learn(sample: Groups, step: int, study: Study, scheme: Scheme, prepared: Prepared) -> "Rules":
-        """The covariates still lack their labels."""
+        """The covariates still have their codes for labels."""
         for setting, column, condition in _conditions(study):
             refuse_unknown(sample.labels(column)[0], condition, setting)
         lists = scheme.lists
@@ -54,7 +55,7 @@ class Rules:
         hints = [
             Hints.learn(sample, step, column, prepared.fields) for column in [*study.population.by, *rules.filters]
         ]
-        return replace(rules, covariates=tuple(covariates), hints=tuple(filter(None, hints)))
+        return replace(rules, covariates=tuple(covariates), hints=tuple(filter(None, hints))).within_limit(sample, step)
 
     @property
     def modelled(self) -> list[str]:
@@ -126,10 +127,23 @@ class Rules:
         for bit, name in self.areas.items():
             labels, index = groups.labels(str(self.study.lists[self.lists[bit]].area))
             groups = groups.with_labels(name, labels[:-1], index, (groups.source != bit) | (index == len(labels) - 1))
-        groups = self.ranked(groups)
         for hints in self.hints:
-            groups = hints.add_to(groups)
-        return groups
+            groups = hints.add_to(groups, len(self.lists))
+        return self.ranked(groups)
+
+    def within_limit(self, sample: Groups, step: int) -> "Rules":
+        """Give up hints, and then covariates, while they split the people into too many groups."""
+        rules = self
+        while rules.hints or rules.covariates:
+            table = rules.labelled(sample, np.ones(len(sample.entity), bool)).table
+            if len(strata_of(table, sample.entity, rules.columns)[0]) * min(step, 4) <= MOST_STRATA * 0.8:
+                break
+            rules = (
+                replace(rules, hints=rules.hints[:-1])
+                if rules.hints
+                else replace(rules, covariates=rules.covariates[:-1])
+            )
+        return rules
 
 
 def _conditions(study: Study) -> list[tuple[str, str, Condition]]:

@@ -54,10 +54,13 @@ def table_to_estimate(
         if round(count)
     ]
     labels = zip(strata.by, blanks, counted.contradictions.tolist(), strict=True)
-    return replace(strata, complete=True), {
+    return replace(strata.rare_last(), complete=True), {
         "left_out": left_out,
         "outside_population": outside,
-        "copies": [{"list": rules.lists[one.copier], "of": rules.lists[one.original]} for one in rules.copying],
+        "copies": [
+            {"list": rules.lists[one.copier], "of": rules.lists[one.original], "direction_known": one.is_clear}
+            for one in rules.copying
+        ],
         "gaps": gaps,
         "unreached": unreached(strata, gaps),
         "labels": [{"column": name, "blank": round(blank), "contradictory": odd} for name, blank, odd in labels],

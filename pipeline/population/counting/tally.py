@@ -76,7 +76,7 @@ def errors_of(counted: CaptureCounts, resolved: Resolved) -> Resolved:
     def of_strata(numbers: np.ndarray) -> np.ndarray:
         return np.vstack([numbers, numbers.sum(axis=0)])[row]
 
-    share = held / np.maximum(of_strata(resolved.matches - resolved.unseen), 1)
+    share = held / np.maximum(of_strata(resolved.matches - resolved.unseen + resolved.overdrawn), 1)
     tables = {name: value for name, value in vars(resolved).items() if isinstance(value, np.ndarray)}
     return replace(
         resolved, strata=counted.strata, **{name: of_strata(value) * share for name, value in tables.items()}

@@ -15,8 +15,8 @@ from linkcount.pipeline.population.counting.groups import Groups
 _IDENTIFYING = ("given_name", "family_name", "name", "identifier")
 _BITS_OF_MONTH = math.log2(12)
 _BITS_OF_DAY = math.log2(30)
-LINKED_ENOUGH = 0.8  # of the rate at which the list's other records link
-LEAST_KEPT = 0.1  # of a list: with fewer full records than this, vague is simply how the list is written
+LINKED_ENOUGH = 0.95  # of the rate at which their lists' other records link
+LEAST_FULL = (0.1, 0.7)  # of a list, for each kind: with fewer full records, vague is simply how the list is written
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Vagueness:
 
     @staticmethod
     def learn(sample: Groups, scheme: Scheme) -> "Vagueness":
-        """A kind of record is vague in a list only if it is in fact linked less often than the rest."""
+        """A kind of record is vague only if it is in fact linked less often than the rest."""
         fields = {one.field: (str(one.kind), -math.log2(max(one.chance, 1e-12))) for one in scheme.comparisons}
         lists = len(scheme.lists)
         rule = Vagueness(fields, math.log2(sum(scheme.records)), np.ones((2, lists), bool))
@@ -35,12 +35,15 @@ class Vagueness:
         is_full = ~(kinds[0] | kinds[1])
         is_linked = np.bitwise_count(sample.history(np.ones(len(is_full), bool)))[sample.entity] > 1
 
-        def share(chosen: np.ndarray, among: np.ndarray) -> np.ndarray:
-            some, everyone = (np.bincount(sample.source, rows, lists) for rows in (chosen & among, among))
-            return some / np.maximum(everyone, 1)
+        def by_list(chosen: np.ndarray) -> np.ndarray:
+            return np.bincount(sample.source, chosen, lists)
 
-        links_poorly = np.array([share(is_linked, kind) < LINKED_ENOUGH * share(is_linked, is_full) for kind in kinds])
-        return replace(rule, applies=links_poorly & (share(is_full, np.ones_like(is_full)) >= LEAST_KEPT))
+        usual_rate = by_list(is_linked & is_full) / np.maximum(by_list(is_full), 1)
+        links_poorly = np.array(
+            [(is_linked & kind).sum() < LINKED_ENOUGH * usual_rate @ by_list(kind) for kind in kinds]
+        )
+        is_exception = by_list(is_full) >= np.outer(LEAST_FULL, np.bincount(sample.source, minlength=lists))
+        return replace(rule, applies=links_poorly[:, None] & is_exception)
 
     def of(self, groups: Groups) -> np.ndarray:
         """bool[2, records]"""

@@ -95,7 +95,8 @@ class Regression:
     def by_stratum(self, effects: np.ndarray) -> np.ndarray:
         """From [levels * ways, columns] to each stratum's sum, [strata, ways, columns]."""
         rows = effects.reshape(len(self.variable), self.z.shape[1], effects.shape[1])
-        return np.pad(rows, ((0, 1), (0, 0), (0, 0)))[self.level].sum(axis=1)
+        padded = np.concatenate([rows, np.zeros((1, *rows.shape[1:]))])
+        return sum((padded[level] for level in self.level.T), np.zeros((len(self.own), *rows.shape[1:])))
 
     @cached_property
     def effects_covariance(self) -> np.ndarray:

@@ -24,7 +24,7 @@ class MajorityVote:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each entity's winning record, and whether its records give more than one value.
 
-        Records with a value rank by `first` (under 16), then by their value's votes, then by `then`, then by place.
+        Records with a value rank by `first` (under 32), then by their value's votes, then by `then`, then by place.
         """
         codes = values.dictionary_encode().indices.fill_null(-1).to_numpy()
         has_value = codes >= 0

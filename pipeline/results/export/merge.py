@@ -82,9 +82,11 @@ class Merger:
         for field in self.prepared.fields:
             values[field], differ = self._field(records, vote, field)
             disputed.append(pc.if_else(differ, f"{field}; ", ""))
+        rank = self.study.population.rank or []
+        precedence = np.array([len(rank) - rank.index(name) if name in rank else 0 for name in self.lists])[source]
         for name in self.study.population.by:  # by the capture table's rule, so that the rows add up to it
             labels = cells(records, f"stratum:{name}")
-            values[name] = labels.take(vote.winners(labels)[0])
+            values[name] = labels.take(vote.winners(labels, precedence)[0])
         differing = pc.replace_substring_regex(pc.binary_join_element_wise(*disputed, ""), "; $", "")
         columns = [
             ("entity_id", ids.dictionary),
