@@ -24,7 +24,8 @@ DateOrder = Literal["day-first", "month-first", "year-first"]
 DayCount = Literal["excel", "stata", "sas", "r", "spss", "sas-seconds", "unix", "stata-clock", "unix-milliseconds"]
 Calendar = Literal["solar-hijri", "lunar-hijri", "umm-al-qura", "buddhist", "ethiopian", DayCount]
 DecimalMark = Literal[".", ","]
-ValuePart = Literal["year", "month", "day", "initial", "first_word", "last_word", "given_name", "family_name"]
+NamePart = Literal["given_name", "first_name", "middle_name", "family_name"]
+ValuePart = Literal["year", "month", "day", "initial", "first_word", "last_word", NamePart]
 
 MAX_LISTS = 20
 MAX_FIELDS = 100

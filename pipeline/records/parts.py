@@ -22,6 +22,7 @@ from linkcount.pipeline.records.cleaning.values import Values
 from linkcount.pipeline.records.collective import people_in_rows
 from linkcount.pipeline.records.conditions import banded
 from linkcount.pipeline.records.ids import hexadecimal
+from linkcount.pipeline.records.names.revision import NOT_LATIN, whole_names
 from linkcount.pipeline.records.plan import Piece, part_of_field, recipes
 from linkcount.pipeline.records.prepared import PART_ROWS, Part
 from linkcount.pipeline.records.readers.base import Rows, cells
@@ -128,6 +129,8 @@ def _normalise(
     tally.rows["blank_records"] += size - int(any_filled.sum())
 
     columns = {f"field:{name}": values[name] for name in study.fields}
+    for whole in whole_names(study, source):
+        columns[whole.uncut] = raw[whole.column].replaced(clean.whole_names(raw[whole.column], whole.column).open)
     for name in study.carried:
         if part := part_of_field(study, name):
             stratum = make_field(part, "category", values, Normaliser(Conventions({}), []))
@@ -205,6 +208,8 @@ def _as_written(values: Values, raw: Values, recode: dict[str, str]) -> Values:
 
 def _facts(values: Values, kind: StudyKind) -> dict[str, int]:
     facts = {"missing": values.count(~values.filled)}
+    if kind in (*NAME_KINDS, "text"):
+        facts[NOT_LATIN] = values.count(~pc.string_is_ascii(values.distinct).to_numpy(zero_copy_only=False))
     if kind == "date":
         facts["partial"] = values.count(text.matches(values.distinct, dates.PARTIAL))
     if kind in CODE_KINDS:  # to find the lists whose leading zeros a spreadsheet dropped

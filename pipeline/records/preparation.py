@@ -22,6 +22,7 @@ from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
 from linkcount.pipeline.records.column_checks import check_columns
 from linkcount.pipeline.records.extracts import reading_extracts, save_extracts
 from linkcount.pipeline.records.ids import find_repeats
+from linkcount.pipeline.records.names.revision import revise_names
 from linkcount.pipeline.records.parts import Reading, Tally, block_bytes, write_piece
 from linkcount.pipeline.records.plan import Piece, cut, open_lists
 from linkcount.pipeline.records.prepared import Part, Prepared
@@ -68,6 +69,8 @@ def _prepare(work: Work, files: dict[str, list[list[Any]]], guess: bool) -> Prep
     origins = [piece for piece, reading in zip(pieces, readings, strict=True) for _ in reading.parts]
     buckets, with_repeats = find_repeats(work, parts, origins)
 
+    facts = {name: sum((tally.fields[name] for tally in tallies.values()), Counter[str]()) for name in study.fields}
+    parts, name_notes = revise_names(work, parts, facts)
     joined = revise.split_dates(study, tallies)
     widths = revise.lost_zeros(study, tallies)
     revisions = {name: revise.Revision(widths=widths[name], dates=joined) for name in tallies}
@@ -93,7 +96,7 @@ def _prepare(work: Work, files: dict[str, list[list[Any]]], guess: bool) -> Prep
         quality={name: quality.profile(tally, fields) for name, tally in tallies.items()},
         choices=choices,
         files=files,
-        notes=[*quality.notes(joined, widths, choices), quality.describe_roles(roles)],
+        notes=[*quality.notes(joined, widths, choices), *name_notes, quality.describe_roles(roles)],
     )
     by_list = _evidence(pieces, readings)[1]
     short_years = {(name, column) for name, seen in by_list.items() for column in columns_with(SHORT_YEAR, seen)}

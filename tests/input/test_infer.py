@@ -110,14 +110,14 @@ def test_a_name_in_one_column_meets_a_name_in_two(infer, people, prepare, form):
         assert outcome.column(field, "a") == outcome.column(field, "b")
 
 
-def test_two_surnames_are_joined_and_not_split(infer, people, prepare):
+def test_two_surnames_stay_together(infer, people, prepare):
     second = people.surname.to_numpy()[::-1]
     a = pd.DataFrame({"nombres": people.first_name, "apellido1": people.surname, "apellido2": second})
     b = pd.DataFrame({"nombre completo": people.first_name + " " + people.surname + " " + second})
     c = pd.DataFrame({"nombres": people.first_name, "apellidos": people.surname + " " + second})
-    for other, kind in ((b, "name"), (c, "family_name")):
+    for other in (b, c):
         study = infer(a=a, other=other)
-        (field,) = [field for field in study.fields if study.fields[field] == kind]
+        (field,) = [field for field in study.fields if study.fields[field] == "family_name"]
         outcome = prepare(study)
         assert outcome.column(field, "a") == outcome.column(field, "other")
 

@@ -103,8 +103,8 @@ def test_fields_made_from_other_columns(prepare, write):
     assert outcome.column("born") == ["19850315", "19900200", "00000007"]
     assert outcome.quality("born").impossible == 2
     assert outcome.column("cohort") == ["1985", "2020", None]
-    assert outcome.column("given") == ["ana luz", "pem van", "oru"]
-    assert outcome.column("family") == ["orlen", "sarrow", None]
+    assert outcome.column("given") == ["ana luz", "pem", "oru"]
+    assert outcome.column("family") == ["orlen", "van sarrow", None]
     assert outcome.column("wave") == ["6", None, None]
     assert outcome.column("stratum:born:year") == ["1985", "1990", None]
 

@@ -13,6 +13,7 @@ from linkcount.pipeline.records.cleaning.locations import read_locations
 from linkcount.pipeline.records.cleaning.numbers import read_numbers, without_leading_zeros
 from linkcount.pipeline.records.cleaning.phones import national_numbers
 from linkcount.pipeline.records.cleaning.values import Values
+from linkcount.pipeline.records.names.reading import WholeNames, read_names
 
 NAME_KINDS = ("given_name", "family_name", "name")
 _NAMES_TOO = vocabulary.UNKNOWN_UNLESS_NAME.split(", ")
@@ -27,6 +28,7 @@ class Normaliser:
         self.conventions = conventions
         self.missing = [word.strip().lower() for word in missing]
         self.lost: Counter[str] = Counter()  # rows whose value was "unknown" or "impossible", since it was last reset
+        self._last_read: tuple[Values, WholeNames, int] | None = None
 
     def __call__(self, raw: Values, kind: StudyKind, column: str, reading: Derived | None = None) -> Values:
         """`reading` may name the column's calendar or country."""
@@ -46,7 +48,20 @@ class Normaliser:
             return values.replaced(national_numbers(_without_point_zero(values.distinct), country_code))
         if kind in CODE_KINDS:
             return values.replaced(text.code(_without_point_zero(values.distinct)))
+        if kind in NAME_KINDS:
+            names = values.replaced(read_names(values.distinct, words, kind))
+            self.lost["unknown"] += values.count(values.filled & ~names.filled)
+            return names
         return values.replaced(category_labels(values.distinct) if kind == "category" else words)
+
+    def whole_names(self, raw: Values, column: str) -> WholeNames:
+        """One for each of the distinct values. A column is read once, however many fields take a part of it."""
+        if self._last_read is None or self._last_read[0] is not raw:
+            self.lost.clear()
+            values, words = self.known(raw, "name", column)
+            self._last_read = raw, WholeNames.read(values.distinct, words), self.lost["unknown"]
+        self.lost["unknown"] = self._last_read[2]
+        return self._last_read[1]
 
     def known(self, raw: Values, kind: StudyKind, column: str) -> tuple[Values, pa.Array]:
         """Return the values as written but blank where they say "unknown", and the same as folded words."""

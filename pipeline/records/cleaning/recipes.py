@@ -11,14 +11,12 @@ from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS, Normaliser
 from linkcount.pipeline.records.cleaning.numbers import OLDEST, as_ranges, bounds, open_end, whole_numbers
 from linkcount.pipeline.records.cleaning.several import BAR, each_value
 from linkcount.pipeline.records.cleaning.values import Values
+from linkcount.pipeline.records.names.reading import PARTS, read_names
 
-# A whole name is "Given Family" or "Family, Given".
 _WORD_PARTS = {
     "initial": ((r"^\PL*(\pL\pM*).*", r"\1"),),
     "first_word": ((r"[\s,].*", ""),),
     "last_word": ((r".*[\s,]", ""),),
-    "given_name": ((r"^[^,]*,(.*)|^([^,]*)\s\S+$", r"\1\2"),),
-    "family_name": ((r"^([^,]*),.*|^[^,]*\s(\S+)$|^\S*$", r"\1\2"),),
 }
 
 
@@ -40,6 +38,10 @@ def make_field(recipe: Recipe, kind: StudyKind, columns: dict[str, Values], clea
         return _birth_year(recipe, kind, columns, clean)
     if recipe.column and not recipe.part:
         return clean(columns[recipe.column], kind, recipe.column, recipe)
+    if recipe.column and recipe.part in PARTS:
+        return columns[recipe.column].replaced(
+            clean.whole_names(columns[recipe.column], recipe.column).part(str(recipe.part))
+        )
     if recipe.column and recipe.part not in dates.PARTS:
         whole, _ = clean.known(columns[recipe.column], kind, recipe.column)
         part = whole.replaced(text.substitute(whole.distinct, *_WORD_PARTS[str(recipe.part)]))
@@ -54,12 +56,14 @@ def make_field(recipe: Recipe, kind: StudyKind, columns: dict[str, Values], clea
 def _joined(names: list[str], kind: StudyKind, columns: dict[str, Values], clean: Normaliser) -> Values:
     if len(names) == 1:
         return clean(columns[names[0]], kind, names[0])
-    parsed_whole = kind in ("date", "number", "phone", "location")
+    parsed_whole = kind in ("date", "number", "phone", "location", *NAME_KINDS)
     parts = [
         clean.known(columns[name], kind, name)[0] if parsed_whole else clean(columns[name], kind, name)
         for name in names
     ]
     joined = Values.of(pc.binary_join_element_wise(*(part.plain() for part in parts), " "))
+    if kind in NAME_KINDS:
+        return joined.replaced(read_names(joined.distinct, text.words(joined.distinct), kind))
     if parsed_whole:
         return clean(joined, kind, " + ".join(names))
     return joined.mapped({"identifier": text.code, "code": text.code, "category": text.label}.get(kind, text.words))

@@ -34,7 +34,7 @@ CONCEPTS = {
     "family_name": "last_name last lname surname surnames sname sur_name family_name fam_name apellido apellidos "
     "sobrenome apelido nom_de_famille nom_famille nachname familienname zuname cognome achternaam nazwisko prijmeni "
     "efternamn etternavn efternavn sukunimi soyad soyadi mbiemri prezime vezeteknev фамилия прізвище اللقب الكنية "
-    "اسم_العائلة نام_خانوادگی שם_משפחה επώνυμο उपनाम 姓 姓氏 성",
+    "العائلة اسم_العائلة نام_خانوادگی שם_משפחה επώνυμο उपनाम 姓 姓氏 성",
     "given_name": "first_name name_first name_frst voornamen given given_name given_names gname forename forenames "
     "christian_name nombres nombre_de_pila primeiro_nome prenom prenoms vorname rufname voornaam imie jmeno fornamn "
     "fornavn etunimi keresztnev prenume имя ім_я الاسم_الأول שם_פרטי 名 名字",
@@ -76,7 +76,9 @@ QUALIFIERS = {
     "other": "employer work workplace business company school hospital doctor physician gp attorney lawyer witness "
     "informant interviewer enumerator perpetrator guardian dependent dependant kin emergency empleador empresa "
     "testigo declarante denunciante entrevistador perpetrador employeur temoin arbeitgeber",
-    "maiden": "maiden former previous alias nickname apodo",
+    "maiden": "maiden former previous nee soltera solteira jeune_fille geburtsname rodowe девичья",
+    "alias": "alias aliases aka also_known_as nickname nicknames nick preferred apodo alcunha vulgo surnom spitzname "
+    "kunya прозвище позывной 别名",
     "mailing": "mailing mail",
     "1": "primer primero paterno",
     "2": "second segundo materno",

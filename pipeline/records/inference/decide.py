@@ -26,6 +26,7 @@ from linkcount.pipeline.records.inference.correspond import correspond
 from linkcount.pipeline.records.inference.kinds import candidates, id_column
 from linkcount.pipeline.records.inference.left_out import LeftOut, sentences, unused
 from linkcount.pipeline.records.inference.matching_rows import with_matching_rows
+from linkcount.pipeline.records.inference.name_fields import name_fields
 from linkcount.pipeline.records.inference.person import person_column
 from linkcount.pipeline.records.inference.redundancy import useful
 from linkcount.pipeline.records.inference.reshape import reshape
@@ -53,6 +54,7 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
         left_out.clear()
         groups = _proposed(samples, left_out)
     groups, sure = verify(groups, left_out)
+    groups = name_fields(groups)  # with the columns that only the sure matches matched
     groups = settle_kinds(useful(groups, len(samples), left_out), sure)
     for sample in samples:
         if not any(sample.name in group for group in groups):
@@ -84,7 +86,7 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
 
 def _proposed(samples: list[Sample], left_out: LeftOut) -> list[Group]:
     """Return the fields that headings and values suggest."""
-    return reshape(correspond({sample.name: candidates(sample, left_out) for sample in samples}))
+    return reshape(name_fields(correspond({sample.name: candidates(sample, left_out) for sample in samples})))
 
 
 def _named(sources: Sequence[Any]) -> dict[str, Any]:

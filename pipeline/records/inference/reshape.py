@@ -1,4 +1,4 @@
-"""Make one field of a name, date or address that is one column in some lists and several in others."""
+"""Make one field of a date or an address that is one column in some lists and several in others."""
 
 from dataclasses import replace
 from itertools import product
@@ -8,15 +8,9 @@ from linkcount.pipeline.records.cleaning.split_dates import event_of
 from linkcount.pipeline.records.inference.candidate import Candidate, Group
 
 MOST_JOINS = 20
-_GIVEN_PARTS: tuple[ValuePart, ...] = ("first_word", "given_name", "last_word")
-_FAMILY_PARTS: tuple[ValuePart, ...] = ("family_name", "last_word", "first_word")
 
 
 def reshape(groups: list[Group]) -> list[Group]:
-    _second_names(groups, "family_name", _find(groups, "family_name", {"2"}))
-    _second_names(groups, "given_name", _find(groups, "given_name", {"2"}) or _find(groups, "middle_name"))
-    for whole in [group for group in groups if _is(group, "full_name")]:
-        _whole_names(groups, whole)
     _join_for(_find(groups, "address"), [_find(groups, "house_number"), _find(groups, "street")])
     for whole in [group for group in groups if any(column.kind == "text" for column in group.values())][:MOST_JOINS]:
         _numbered_streets(groups, whole)
@@ -37,10 +31,6 @@ def _qualifiers(group: Group) -> frozenset[str]:
 def _find(groups: list[Group], concept: str, qualifiers: frozenset[str] | set[str] = frozenset()) -> Group:
     found = [group for group in groups if _is(group, concept) and _qualifiers(group) == qualifiers]
     return max(found, key=len, default={})
-
-
-def _words(group: Group) -> float:
-    return sum(column.mean_words for column in group.values()) / len(group)
 
 
 def _join_for(whole: Group, parts: list[Group]) -> None:
@@ -77,46 +67,6 @@ def _numbered_streets(groups: list[Group], whole: Group) -> None:
                     whole[name] = joined
                     number[0].clear()
                     street[0].clear()
-
-
-def _second_names(groups: list[Group], concept: str, second: Group) -> None:
-    """Two surnames, or a first and a middle name, in one column here and in two there."""
-    first = _find(groups, concept)
-    single = {name: column for name, column in first.items() if name not in second}
-    both = [name for name in first if name in second]
-    if single and both and _words(single) > _words({name: first[name] for name in both}) + 0.25:
-        for name in both:
-            first[name] = replace(first[name], recipe=[first[name].heading, second.pop(name).heading])
-
-
-def _whole_names(groups: list[Group], whole: Group) -> None:
-    whose = _qualifiers(whole)
-    given = _find(groups, "given_name", whose)
-    family = _find(groups, "family_name", whose)
-    lacking = sorted(name for name in whole if name not in given or name not in family)
-    if not (given and family and lacking):
-        return
-    split = {
-        name: (_best_part(whole[name], given, _GIVEN_PARTS), _best_part(whole[name], family, _FAMILY_PARTS))
-        for name in lacking
-    }
-    # Where a family name is one word, a whole name can be split with few mistakes. Otherwise it is safer to join.
-    second = _find(groups, "family_name", whose | {"2"})
-    if _words(family) < 1.3 and not second and all(one.recipe != other.recipe for one, other in split.values()):
-        for name, (one, other) in split.items():
-            given.setdefault(name, one)
-            family.setdefault(name, other)
-        whole.clear()
-    else:
-        middle = _find(groups, "given_name", whose | {"2"}) or _find(groups, "middle_name", whose)
-        _join_for(whole, [given, middle, family, second])
-
-
-def _best_part(whole: Candidate, group: Group, parts: tuple[ValuePart, ...]) -> Candidate:
-    """Take the part whose values are most like the other lists'; in a tie, the earlier."""
-    model = max(group.values(), key=lambda column: column.filled)
-    options = [replace(model, sample=whole.sample, recipe=Derived(column=whole.heading, part=part)) for part in parts]
-    return max(options, key=model.overlap)
 
 
 def _years_from_ages(groups: list[Group]) -> None:

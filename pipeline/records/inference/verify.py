@@ -12,6 +12,7 @@ from linkcount.pipeline.records.inference.correspond import NUMBERED, merge, ope
 from linkcount.pipeline.records.inference.kinds import is_personal
 from linkcount.pipeline.records.inference.left_out import LeftOut, leave_out
 from linkcount.pipeline.records.inference.measures import Paired
+from linkcount.pipeline.records.inference.name_fields import is_revised_later
 from linkcount.pipeline.records.inference.readings import as_number, calendar_of, readings
 
 # Each of these three is a share of `SureMatches.standard`.
@@ -106,6 +107,8 @@ def _proof(paired: Paired, standard: float) -> float:
 
 
 def _disagree(one: Candidate, other: Candidate, sure: SureMatches) -> bool:
+    if is_revised_later(one, other):
+        return False
     paired = sure.paired(one, other)
     if not paired or paired.same.kappa > MUCH or not (standard := sure.standard(one, other)):
         return False
