@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from linkcount.pipeline.core.errors import LinkcountError as LinkcountError
     from linkcount.pipeline.core.study import Study as Study
     from linkcount.pipeline.core.study import load_study as load_study
+    from linkcount.pipeline.results.audit.session import Audit as Audit
     from linkcount.pipeline.results.evaluate.scores import evaluate as evaluate
     from linkcount.pipeline.results.review.explain import explain as explain
     from linkcount.pipeline.results.review.session import Review as Review
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 
 # Each name loads its module when it is first used, so that importing the package costs nothing.
 _MODULES = {
+    "Audit": "pipeline.results.audit.session",
     "InputError": "pipeline.core.errors",
     "LinkcountError": "pipeline.core.errors",
     "Population": "api.result",

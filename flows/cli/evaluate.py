@@ -10,7 +10,10 @@ from linkcount.cli.options import Json, Run
 
 def evaluate(
     run: Run,
-    truth: Annotated[str, Argument(metavar="TRUTH", help="Labels for all or some records: source, rec_id, entity.")],
+    truth: Annotated[
+        str,
+        Argument(metavar="TRUTH", help="Labelled records (source, rec_id, entity), or pairs as in a decisions file."),
+    ],
     tails: Annotated[
         str | None, Option(metavar="DIR", help="Write Winkler's tail plots there, as tails.png and tails.csv.")
     ] = None,
@@ -27,6 +30,14 @@ def describe(scores: dict[str, Any]) -> str:
     def show(key: str, style: str) -> str:
         return "-" if scores[key] is None else format(scores[key], style)
 
+    if "pairs_labelled" in scores:
+        return (
+            f"Of {scores['pairs_labelled']:,} labelled pairs, {scores['pairs_true']:,} are one person. The run links "
+            f"{scores['pairs_linked']:,} of the labelled pairs, {scores['pairs_right']:,} of them rightly.\n"
+            f"False matches {show('false_match_rate', '.2%')}, missed matches {show('missed_match_rate', '.2%')}, "
+            f"pairwise F1 {show('f1', '.4f')}\n"
+            "These rates hold for the whole run only if the pairs were drawn at random; see `linkcount audit`."
+        )
     interval = ""
     if scores["population_estimated"] is not None:
         upper = "no limit" if scores["population_upper"] is None else show("population_upper", ",.0f")

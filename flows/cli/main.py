@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from linkcount.cli.audit import audit
 from linkcount.cli.demo import demo
 from linkcount.cli.estimate import estimate
 from linkcount.cli.evaluate import evaluate
@@ -51,6 +52,7 @@ for command in (
     archive,
     evaluate,
     review,
+    audit,
     explain,
     export,
     serve,

@@ -19,9 +19,10 @@ from linkcount.pipeline.records.prepared import Prepared
 
 
 def check_linkage(
-    table: PairTable, rare_names: list[RareNames], prepared: Prepared, stated: Resolved
+    table: PairTable, rare_names: list[RareNames], prepared: Prepared, stated: Resolved, audited: Resolved
 ) -> tuple[list[Check], Resolved]:
-    """`stated` are the model's own errors. Those returned are never fewer than the checks' evidence."""
+    """`stated` are the model's own errors, and `audited` the same after any audit. The latter are returned, raised
+    to the checks' evidence."""
     rates = stated.rates()
     betweens = between_lists(table)
     missed = find_missed(betweens)
@@ -43,8 +44,8 @@ def check_linkage(
         of_list = np.any(np.array(table.scheme.list_pairs) == names.source, axis=0)
         odds = names.missed / (1 - names.missed)
         least_missed = np.maximum(least_missed, of_list * odds * stated.linked.sum(axis=0))
-    more_missed = np.maximum(least_missed - (stated.missed + stated.unseen).sum(axis=0), 0)
-    more_false = np.maximum(least_false - stated.false.sum(axis=0), 0)
+    more_missed = np.maximum(least_missed - (audited.missed + audited.unseen).sum(axis=0), 0)
+    more_false = np.maximum(least_false - audited.false.sum(axis=0), 0)
 
     checks = [
         _with_revision(missed_check, more_missed.sum(), "missed"),
@@ -55,7 +56,7 @@ def check_linkage(
         check_overlap(table.scheme, betweens),
         check_large_entities(table),
     ]
-    return checks, stated.with_more(unseen=more_missed, false=more_false)
+    return checks, audited.with_more(unseen=more_missed, false=more_false)
 
 
 def _with_revision(check: Check, pairs: float, kind: str) -> Check:

@@ -1,4 +1,4 @@
-"""Choose the file of decisions that a run uses, and carry the previous run's decisions into it."""
+"""Choose the file of decisions that a run uses, and carry the previous run's decisions and audit on."""
 
 import hashlib
 from dataclasses import replace
@@ -7,13 +7,14 @@ from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.study import Study
-from linkcount.pipeline.decisions.ledger import Ledger
+from linkcount.pipeline.decisions.ledger import AUDIT_ANSWERS, AUDIT_SAMPLES, Ledger
 from linkcount.pipeline.decisions.pairs import UNSURE, Decision, name_rows, read_decisions
 from linkcount.pipeline.folders.run_folder import STAGES_FOLDER
 
 
 def with_decisions(study: Study, out: Folder, previous: Folder | None) -> Study:
     """The study with the decisions that were made on earlier runs, unless it names a file itself."""
+    _carry_audit(out, previous or out)
     own = Ledger.beside(out)
     inherited = Ledger.beside(previous or out)
     if named := study.linkage.decisions:
@@ -26,20 +27,41 @@ def with_decisions(study: Study, out: Folder, previous: Folder | None) -> Study:
                 )
         return study
     if inherited != own and inherited.exists():
-        _carry(inherited, own, out / STAGES_FOLDER / "inherited")
+        _carry(inherited, own, out)
     if not own.exists():
         return study
     say(f"Using {len(own.read()):,} decision(s) from {own.url}")
     return study.model_copy(update={"linkage": study.linkage.model_copy(update={"decisions": own.url})})
 
 
+def _carry_audit(out: Folder, previous: Folder) -> None:
+    own = Ledger.beside(out, AUDIT_ANSWERS)
+    inherited = Ledger.beside(previous, AUDIT_ANSWERS)
+    if inherited != own and inherited.exists() and inherited.folder.exists(AUDIT_SAMPLES):
+        _carry(inherited, own, out)
+        held = own.folder.read_json(AUDIT_SAMPLES) if own.folder.exists(AUDIT_SAMPLES) else []
+        new = [sample for sample in inherited.folder.read_json(AUDIT_SAMPLES) if sample not in held]
+        own.folder.write_json(AUDIT_SAMPLES, new + held)
+
+
+def audit_version(out: Folder) -> list[str]:
+    """What changes when the audit in a run's folder does."""
+    folder = Ledger.beside(out).folder
+    digests = []
+    for name in filter(folder.exists, (AUDIT_ANSWERS, AUDIT_SAMPLES)):
+        with folder.open(name) as file:
+            digests.append(hashlib.sha256(file.read()).hexdigest())
+    return digests
+
+
 def _key(decision: Decision) -> tuple:
     return decision.pair, decision.verdict, decision.reviewer
 
 
-def _carry(inherited: Ledger, own: Ledger, memory: Folder) -> None:
+def _carry(inherited: Ledger, own: Ledger, out: Folder) -> None:
     """Copy the rows, so that deleting the earlier run loses nothing. The next time, apply only what has changed in
     the earlier file since, so that the user's edits to either file hold."""
+    memory = out / STAGES_FOLDER / "inherited" / own.name
     copied = Ledger(memory, f"{hashlib.sha256(inherited.url.encode()).hexdigest()[:12]}.csv")
     before = {_key(one): one for one in copied.read()}
     offered = {_key(one): one for one in inherited.read()}

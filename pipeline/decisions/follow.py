@@ -47,9 +47,10 @@ class Earlier:
         for run in filter(None, dict.fromkeys(runs)):
             try:
                 stages = stage_folders(run)
-            except (InputError, PermissionError):
+                fit = stages["fit"]
+            except (InputError, KeyError, PermissionError):
                 continue
-            rows = stages["fit"].read_json(_FILE) if stages["fit"].exists(_FILE) else []
+            rows = fit.read_json(_FILE) if fit.exists(_FILE) else []
             found = {
                 End(tuple(record), mark, tuple(other)): Known(tuple(now), *rest)
                 for (record, mark, other), (now, *rest) in rows

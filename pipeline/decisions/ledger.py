@@ -22,6 +22,8 @@ from linkcount.pipeline.records.readers import open_reader
 from linkcount.pipeline.records.readers.files import find_files
 
 NAME = "decisions.csv"
+AUDIT_ANSWERS = "audit.csv"
+AUDIT_SAMPLES = "audit-samples.json"
 _HEADINGS = [*COLUMNS, *DETAILS]
 
 
@@ -53,13 +55,13 @@ class Ledger:
         return Ledger(Folder.at(folder), name)
 
     @staticmethod
-    def beside(run: Folder) -> "Ledger":
+    def beside(run: Folder, name: str = NAME) -> "Ledger":
         """Where a run's decisions go if its study names no file. Scheduled runs get pruned, so theirs share one."""
         above = Folder(run.url.rpartition("/")[0])
         try:
-            return Ledger(above if above.exists(POINTER) else run, NAME)
+            return Ledger(above if above.exists(POINTER) else run, name)
         except PermissionError:  # a store may show a user their own folder only
-            return Ledger(run, NAME)
+            return Ledger(run, name)
 
     @property
     def url(self) -> str:
@@ -93,7 +95,7 @@ class Ledger:
 
     def add(self, choose: Callable[[list[Decision]], list[Decision]]) -> list[Decision]:
         """Add what `choose` returns when it is shown the file's decisions. No one else writes meanwhile."""
-        with self._turn():
+        with self.turn():
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             added = [replace(one, decided_at=one.decided_at or now) for one in choose(self.read())]
             with self._editing() as text:
@@ -108,7 +110,7 @@ class Ledger:
 
     def take_back(self, decision: Decision) -> bool:
         """Remove the last line that `add` wrote for a decision. Returns False if no such line is left as it was."""
-        with self._turn():
+        with self.turn():
             is_removed = self._remove(decision)
             if is_removed:
                 self.details._remove(decision)
@@ -121,7 +123,7 @@ class Ledger:
                 text.table = above + text.line_end + rest
         return bool(line)
 
-    def _turn(self) -> AbstractContextManager[Lock]:
+    def turn(self) -> AbstractContextManager[Lock]:
         self.refuse_unwritable()
         return locked(self.folder, f".{self.name}.lock", f"Someone else is writing to {self.url}. Try again.")
 

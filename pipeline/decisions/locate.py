@@ -12,7 +12,7 @@ from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.decisions.follow import Earlier, follow_decisions
 from linkcount.pipeline.decisions.ledger import Ledger
 from linkcount.pipeline.decisions.lists import Lists
-from linkcount.pipeline.decisions.pairs import SAME, People, name_rows, read_decisions
+from linkcount.pipeline.decisions.pairs import DIFFERENT, SAME, People, name_rows, read_decisions
 from linkcount.pipeline.decisions.reviewers import settle
 from linkcount.pipeline.model.labels import Labels
 from linkcount.pipeline.model.mixture import Model
@@ -34,6 +34,12 @@ class Decided:
         is_counted = self.is_offered & offered(self.patterns, rules, scheme) & scheme.can_match[self.patterns[:, 0]]
         patterns = self.patterns[is_counted]
         return Labels(patterns, self.is_same[is_counted], np.ones(len(patterns))) if len(patterns) else None
+
+    def verdict(self, positions: np.ndarray) -> str | None:
+        """What was decided on the pair of records at two positions."""
+        for is_same in self.is_same[np.isin(self.ends, positions).all(axis=1)]:
+            return SAME if is_same else DIFFERENT
+        return None
 
     def write(self, folder: Folder) -> None:
         folder.write_arrays(_FILE, vars(self))

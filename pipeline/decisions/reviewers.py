@@ -24,6 +24,17 @@ def latest(decisions: list[Decision]) -> list[Decision]:
     return list(last.values())
 
 
+def verdicts(answers: list[Decision]) -> dict[frozenset[Record], set[str]]:
+    """What was said of each pair: the final answer, or else all that were not unsure."""
+    said: dict[frozenset[Record], set[str]] = defaultdict(set)
+    final = {}
+    for one in latest(answers):
+        said[one.pair] |= {one.verdict} - {UNSURE}
+        if one.reviewer == FINAL:
+            final[one.pair] = {one.verdict} - {UNSURE}
+    return said | final
+
+
 def settle(decisions: list[Decision], is_held_once: Callable[[Record], bool] = lambda _: False) -> Settled:
     """Set aside the answers on which reviewers contradict each other. A reviewer's own contradiction is refused.
 

@@ -19,6 +19,7 @@ from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.version import code_version
 from linkcount.pipeline.core.work import Work
+from linkcount.pipeline.decisions.carry import audit_version
 from linkcount.pipeline.folders.lock import Lock
 from linkcount.pipeline.folders.run_folder import RECEIPT, STAGES_FOLDER, Receipt, find_stage, remove_attempt
 from linkcount.pipeline.folders.sweep import Sweeper
@@ -119,6 +120,8 @@ class Job:
         # Earlier stages count by attempt and not by fingerprint: one that ran again may have cut its parts otherwise.
         earlier = [folder.name for folder in self.folders.values()]
         parts = [name, code_version(), inputs, earlier, self.seed if earlier else None]
+        if name == "check":
+            parts.append(audit_version(self.out))
         if name == "identify" and self.previous:
             parts.append(self.previous.read_json("summary.json").get("stages"))
         return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()

@@ -1,17 +1,22 @@
 import json
+import re
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
+from linkcount import export
 from linkcount.cli.main import app
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.folders.run_folder import stage_folders
 from linkcount.pipeline.model.mixture import Model
 from linkcount.pipeline.results.review.explain import chain_rule, explain
+from tests.review.conftest import command
 
 
 @pytest.mark.parametrize("linkage", [{}, {"fit": "blocked", "interactions": [["postcode", "city", "street"]]}])
@@ -72,3 +77,31 @@ def test_a_pair_within_a_list_that_is_free_of_duplicates(undecided):
 def test_bad_requests(undecided, pair, message):
     with pytest.raises(InputError, match=message):
         explain(undecided, *pair.split())
+
+
+def test_a_whole_entity_shows_where_it_is_weakest_and_who_came_near(town, undecided):
+    found = explain(undecided, town.entities(undecided)["census 007"])
+    assert found == explain(undecided, "health", "twin")
+    assert [one["values"]["first_name"] for one in found["records"]] == ["Mira", "Mirra", "M"]
+    weights = [explain(undecided, *pair["a"], *pair["b"])["weight"] for pair in found["pairs"]]
+    assert [pair["weight"] for pair in found["pairs"]] == pytest.approx(weights)
+    assert found["weakest_join"]["weight"] == pytest.approx(sorted(weights)[1])
+    assert "The weakest join holds" in command("explain", undecided, "health", "twin")
+
+    near = {tuple(one["b"]) for end in ("1E5", "0012") for one in explain(undecided, "tax", end)["near"]}
+    assert ("census", "=ilka") in near
+    assert "1 record(s)" in command("explain", undecided, "census", "pem")
+    with pytest.raises(InputError, match="no such entity"):
+        explain(undecided, "census")
+
+
+def test_the_report_with_records_shows_the_entities_likeliest_to_be_wrong(town, out):
+    entity = town.entities(out)
+    false = Counter()
+    for link in pq.read_table(out / "links.parquet").to_pylist():
+        a, b = (entity[f"{link[f'source_{end}']} {link[f'record_id_{end}']}"] for end in "ab")
+        false[a] += (a == b and link["probability"] < 0.99) * (1 - link["probability"])
+    (page,) = export(out, file_format="html")
+    shown = re.findall(r"Entity (\w+): ([\d.]+) of its links", Path(page).read_text("utf-8"))
+    assert [false[name] for name, _ in shown] == pytest.approx([n for _, n in false.most_common(15) if n])
+    assert len(shown) > 5

@@ -72,3 +72,18 @@ def test_accuracy_is_that_of_the_best_pairing(records, spread):
     table = np.zeros((found.max() + 1, true.max() + 1))
     np.add.at(table, (found, true), 1)
     assert score(found, true)["accuracy"] == table[linear_sum_assignment(table, maximize=True)].sum() / records
+
+
+def test_labelled_pairs(run):
+    path = run / "pairs.csv"
+    header = "source_a,record_id_a,source_b,record_id_b,decision\n"
+    matches = "a,01,b,01,same\nb,01,a,id:01,yes\na,3,b,2,same\na,2,b,01,same\n"
+    path.write_text(header + matches + "a,01,a,2,different\na,3,b,NA,no\na,2,b,2,unsure\n")
+    expected = {"pairs_labelled": 5, "false_match_rate": 1 / 3, "missed_match_rate": 1 / 3, "f1": 2 / 3}
+    assert {key: evaluate(run, path)[key] for key in expected} == pytest.approx(expected)
+    assert "Of 5 labelled pairs, 3 are one" in CliRunner().invoke(app, ["evaluate", str(run), str(path)]).stdout
+    path.write_text(header + matches)
+    assert evaluate(run, path)["false_match_rate"] is None
+    path.write_text(header + matches + "a,9,b,2,same\n")
+    with pytest.raises(InputError, match="not in the run: row 6 "):
+        evaluate(run, path)

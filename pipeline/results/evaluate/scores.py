@@ -14,6 +14,7 @@ from linkcount.pipeline.folders.named import folder_named
 from linkcount.pipeline.folders.run_folder import read_summary, stage_folders
 from linkcount.pipeline.records.frames import is_path
 from linkcount.pipeline.records.text_table import read_text_table
+from linkcount.pipeline.results.evaluate.pairs import has_pairs, pair_scores, score_pairs
 from linkcount.pipeline.theory.matching import correct_records, overlaps
 
 KEY = ["source", "rec_id"]
@@ -23,11 +24,33 @@ def evaluate(run: str | os.PathLike[str], truth: Any, tails: str | os.PathLike[s
     """Return the run's true error rates and counts, beside its own estimates of them.
 
     `truth` is a file, Arrow table or frame with the columns `source`, `rec_id` and `entity`. Records that it omits or
-    leaves blank are not scored. A `population.json` beside the file gives the true population. A figure that the
-    labels cannot give is None. With `tails`, Winkler's tail plots and their table are written to that folder.
+    leaves blank are not scored. Or it labels pairs, with the columns of a decisions file. A `population.json` beside
+    the file gives the true population. A figure that the labels cannot give is None. With `tails`, Winkler's tail plots
+    and their table are written to that folder.
     """
     folder = Folder.at(run)
     summary = read_summary(folder)
+    if has_pairs(truth):
+        if tails:
+            raise InputError("--tails needs labels for records (source, rec_id, entity), and not for pairs.")
+        scores = score_pairs(folder, truth)
+    else:
+        scores = _score_records(folder, summary, truth, tails)
+    linkage, population, limits = (summary.get(key) or {} for key in ("linkage", "population", "limits"))
+    return scores | {
+        "false_match_rate_estimated": linkage.get("false_match_rate"),
+        "missed_match_rate_estimated": linkage.get("missed_match_rate"),
+        "accuracy_ceiling": limits.get("accuracy_ceiling"),
+        "population_estimated": population.get("estimate"),
+        "population_lower": population.get("lower"),
+        "population_upper": population.get("upper"),
+        "population_true": _true_population(truth),
+    }
+
+
+def _score_records(
+    folder: Folder, summary: dict[str, Any], truth: Any, tails: str | os.PathLike[str] | None
+) -> dict[str, Any]:
     labels = _labels(truth)
     files, path = folder.locate("entities.parquet")
     found = pyarrow.parquet.read_table(path, filesystem=files, columns=["source", "record_id", "entity_id"])
@@ -39,18 +62,10 @@ def evaluate(run: str | os.PathLike[str], truth: Any, tails: str | os.PathLike[s
             f"{len(labels) - len(both):,} of the {len(labels):,} labelled records are not in the run. `source` must "
             f"name a list ({', '.join(summary['records'])}) and `rec_id` must be a record_id of entities.parquet."
         )
-    linkage, population, limits = (summary.get(key) or {} for key in ("linkage", "population", "limits"))
     return {
         "records": len(found),
         "records_labelled": len(both),
         **score(_codes(both["entity_id"]), _codes(both["entity"])),
-        "false_match_rate_estimated": linkage.get("false_match_rate"),
-        "missed_match_rate_estimated": linkage.get("missed_match_rate"),
-        "accuracy_ceiling": limits.get("accuracy_ceiling"),
-        "population_estimated": population.get("estimate"),
-        "population_lower": population.get("lower"),
-        "population_upper": population.get("upper"),
-        "population_true": _true_population(truth),
         **(_tails(folder, labels, folder_named("--tails", tails)) if tails else {}),
     }
 
@@ -70,12 +85,7 @@ def score(found: np.ndarray, true: np.ndarray) -> dict[str, Any]:
     person_sizes = np.bincount(true)
     linked, matches, right = (int(sizes @ (sizes - 1)) // 2 for sizes in (entity_sizes, person_sizes, shared))
     return {
-        "pairs_linked": linked,
-        "pairs_true": matches,
-        "pairs_right": right,
-        "f1": 2 * right / (linked + matches) if linked + matches else None,
-        "false_match_rate": 1 - right / linked if linked else None,
-        "missed_match_rate": 1 - right / matches if matches else None,
+        **pair_scores(linked, matches, right),
         "accuracy": correct_records(entity, person, shared) / len(found),
         "entities": int(np.count_nonzero(entity_sizes)),
         "entities_true": int(np.count_nonzero(person_sizes)),

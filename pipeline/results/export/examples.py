@@ -1,4 +1,4 @@
-"""A few records to look at: the most doubtful pairs, and some entities drawn by lot."""
+"""A few records to look at: the most doubtful pairs and entities, and some entities drawn by lot."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from linkcount.pipeline.records.readers.base import cells
 from linkcount.pipeline.results.export import spelling
 from linkcount.pipeline.results.export.records import Block, Records
 from linkcount.pipeline.results.finished import Finished
-from linkcount.pipeline.results.review.doubtful import doubtful_pairs
+from linkcount.pipeline.results.review.doubtful import doubtful_entities, doubtful_pairs
 
 PAIRS = 25
 ENTITIES = 15
@@ -33,6 +33,7 @@ class Shown:
 class Example:
     records: list[Shown]
     probability: float | None = None  # of a pair
+    false_links: float | None = None  # expected, in a doubtful entity
 
     @property
     def joined(self) -> bool:
@@ -45,10 +46,13 @@ class Example:
         return len({record.compared[field] for record in self.records} - {None}) > 1
 
 
-def examples(run: Folder, records: Records, entities: int) -> tuple[list[Example], list[Example]]:
-    """Return the pairs and the entities, from one pass over the lists."""
-    doubtful = doubtful_pairs(Finished(run, records.stages, records.study), [], PAIRS)
+def examples(run: Folder, records: Records, entities: int) -> tuple[list[Example], ...]:
+    """Return the doubtful pairs, the doubtful entities and the drawn ones, from one pass over the lists."""
+    finished = Finished(run, records.stages, records.study)
+    doubtful = doubtful_pairs(finished, [], PAIRS)
+    shaky = doubtful_entities(finished, ENTITIES)
     wanted = [record_id for pair in doubtful for _, record_id in (pair.a, pair.b)]
+    wanted += [record_id for _, members in shaky for _, record_id in members]
     found: dict[tuple[str, str], Shown] = {}
     drawn: defaultdict[int, list[Shown]] = defaultdict(list)
     for source in records.prepared.records:
@@ -61,7 +65,8 @@ def examples(run: Folder, records: Records, entities: int) -> tuple[list[Example
                 found[source, record.record_id] = record
                 drawn[int(lots[at])] += [record] * int(is_drawn[at])
     pairs = [Example([found[pair.a], found[pair.b]], pair.probability) for pair in doubtful]
-    return pairs, [Example(group) for _, group in sorted(drawn.items()) if len(group) > 1][:ENTITIES]
+    groups = [Example([found[record] for record in members], false_links=false) for false, members in shaky]
+    return pairs, groups, [Example(group) for _, group in sorted(drawn.items()) if len(group) > 1][:ENTITIES]
 
 
 def _records(block: Block, records: Records) -> list[Shown]:

@@ -41,10 +41,14 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def with_records(page: str, fields: list[str], pairs: Sequence[object], entities: Sequence[object]) -> str:
+def with_records(
+    page: str, fields: list[str], pairs: Sequence[object], doubtful: Sequence[object], entities: Sequence[object]
+) -> str:
     """Add examples to a finished report. Users' text is escaped, so it cannot imitate the places for them."""
     template = _templates().get_template("records.html")
-    section = template.render(fields=fields, pairs=pairs, entities=entities, most_records=MOST_RECORDS)
+    section = template.render(
+        fields=fields, pairs=pairs, doubtful=doubtful, entities=entities, most_records=MOST_RECORDS
+    )
     above = page.partition(RECORDS_PLACE)[0]
     end = page[page.rindex("</main>") :]
     return above.replace(NOTICE_PLACE, NOTICE) + section + end

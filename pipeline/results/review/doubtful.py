@@ -1,4 +1,4 @@
-"""Choose the doubtful pairs on which a person's time is best spent."""
+"""Choose the doubtful pairs and entities on which a person's time is best spent."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from linkcount.pipeline.decisions.pairs import Decision, People
 from linkcount.pipeline.records.prepared import Record
 from linkcount.pipeline.results.finished import Finished, ends_of
+from linkcount.pipeline.results.numbered_pairs import PartOfPairs
 from linkcount.pipeline.results.review.pair import Pair
 from linkcount.pipeline.results.review.values import record_values
 
@@ -57,6 +58,16 @@ def doubtful_pairs(run: Finished, decided: list[Decision], limit: int) -> list[D
         )
         for link, (a, b) in zip(chosen, map(ends_of, chosen), strict=True)
     ]
+
+
+def doubtful_entities(run: Finished, limit: int) -> list[tuple[float, list[Record]]]:
+    """The entities that are expected to hold the most false links, with that number and their records."""
+    found = []
+    for part in PartOfPairs.each(run):
+        for first in np.argsort(-part.false, kind="stable")[: min(limit, np.count_nonzero(part.false))]:
+            rows = part.records.filter(part.first == first).to_pylist()
+            found.append((float(part.false[first]), sorted((row["source"], row["record_id"]) for row in rows)))
+    return sorted(found, reverse=True)[:limit]
 
 
 def _most_doubtful(run: Finished, decided: list[Decision], size: int) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The job of `linkcount explain`: why a pair got its weight."""
+"""The job of `linkcount explain`: why a pair got its weight, or what holds an entity together."""
 
 import os
 from typing import Any
@@ -12,7 +12,6 @@ from linkcount.pipeline.comparison.rules import spell
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.study import suggestion
 from linkcount.pipeline.decisions.locate import Decided
-from linkcount.pipeline.decisions.pairs import DIFFERENT, SAME
 from linkcount.pipeline.model import mixture_kernel
 from linkcount.pipeline.model.describe import BITS
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model
@@ -22,11 +21,33 @@ from linkcount.pipeline.results.finished import Finished, ends_of
 from linkcount.pipeline.results.review.values import record_values
 
 
-def explain(run: str | os.PathLike[str], list_a: str, id_a: str, list_b: str, id_b: str) -> dict[str, Any]:
-    """Explain any two records of a finished run, compared or not. Weights are in bits; docs/review.md has the keys."""
+def explain(
+    run: str | os.PathLike[str],
+    list_a: str,
+    id_a: str | None = None,
+    list_b: str | None = None,
+    id_b: str | None = None,
+) -> dict[str, Any]:
+    """Explain any two records of a finished run, compared or not. Weights are in bits; docs/review.md has the keys.
+
+    Given one record, or an entity's id alone, explain that whole entity.
+    """
     finished = Finished.at(run)
-    a = (list_a, str(id_a))
-    b = (list_b, str(id_b))
+    if list_b is not None and id_b is not None:
+        return _explain_pair(finished, (list_a, str(id_a)), (list_b, str(id_b)))
+    if list_b is not None:
+        raise InputError("Name the second record by its list and its id.")
+    from linkcount.pipeline.results.review.entity import explain_entity
+
+    if id_a is None:
+        return explain_entity(finished, list_a)
+    record = (list_a, str(id_a))
+    if (entity_id := finished.entities([record]).get(record)) is None:
+        raise InputError("The run has no such record. Use a source and a record_id of entities.parquet.")
+    return explain_entity(finished, entity_id)
+
+
+def _explain_pair(finished: Finished, a: Record, b: Record) -> dict[str, Any]:
     found = find_records(finished.stages, request(dict.fromkeys([a, b])))
     if a == b:
         raise InputError("That is the same record twice. Name two records.")
@@ -47,6 +68,7 @@ def explain(run: str | os.PathLike[str], list_a: str, id_a: str, list_b: str, id
     values = record_values(finished.study, finished.stages["prepare"], [a, b])
     rules = zip(Blocks.read(finished.stages["block"]).rules, found.shared_keys(pair)[:, 0], strict=True)
     link = _link(finished, a, b)
+    decided = Decided.read(finished.stages["fit"])
     return {
         "fields": [
             {
@@ -68,7 +90,7 @@ def explain(run: str | os.PathLike[str], list_a: str, id_a: str, list_b: str, id
         "offered_by": [spell(rule, scheme) for rule, is_shared in rules if is_shared],
         "probability_among_rivals": link.get("probability"),
         "region": link.get("decision", "non-link"),
-        "decided": _decided(finished, found.position),
+        "decided": decided.verdict(found.position) if decided else None,
         "entities": [entity[a], entity[b]],
         "same_entity": entity[a] == entity[b],
     }
@@ -108,10 +130,3 @@ def _link(finished: Finished, a: Record, b: Record) -> dict[str, Any]:
     ids = [a[1], b[1]]
     links = finished.rows("links.parquet", pc.field("record_id_a").isin(ids) & pc.field("record_id_b").isin(ids))
     return next((link for link in links.to_pylist() if set(ends_of(link)) == {a, b}), {})
-
-
-def _decided(finished: Finished, positions: np.ndarray) -> str | None:
-    if decided := Decided.read(finished.stages["fit"]):
-        for is_same in decided.is_same[np.isin(decided.ends, positions).all(axis=1)]:
-            return SAME if is_same else DIFFERENT
-    return None
