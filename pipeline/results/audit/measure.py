@@ -15,7 +15,7 @@ from linkcount.pipeline.results.audit.sample import Sample
 REACH = (
     "The missed-match rate covers the unlinked pairs that the model doubts, and the {pairs:,.0f} others that share the "
     "rarest words, dates and codes. No sample of pairs can find a match whose records share less than those, such as "
-    "one with other names and another date, or in two scripts with little else in common."
+    "one with other names and another date."
 )
 UNBOUNDED = " Matches are still common among the least alike pairs sampled, so more lie out of reach."
 _COMMON = 0.03  # of the least alike pairs

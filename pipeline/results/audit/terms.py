@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from linkcount.pipeline.core.study import Kind
+from linkcount.pipeline.core.study import CODE_KINDS, Kind
 from linkcount.pipeline.records.cleaning.text import hashes
+from linkcount.pipeline.records.names.skeleton import skeletons
 from linkcount.pipeline.records.prepared import Prepared
 
 _END = 3  # letters. A typo spares one end of a word.
@@ -59,10 +60,18 @@ def _terms(values: pa.Array, field: str, kind: Kind) -> Iterator[tuple[np.ndarra
     elif kind in ("category", "number", "location"):
         yield every, hashes(values, field), np.ones(len(every))
     else:  # words are pooled over the fields, so that one in the wrong column still counts
-        lists = pc.split_pattern_regex(values, r"[^\pL\pM\pN]+")
-        words = lists.flatten()
-        places = lists.value_parent_indices().to_numpy()
-        share = 1 / np.bincount(places)[places] if kind == "text" else np.ones(len(places))
-        yield places, hashes(words, "word"), share / 2
-        yield places, hashes(pc.utf8_slice_codeunits(words, 0, _END), "start"), share / 4
-        yield places, hashes(pc.utf8_slice_codeunits(words, -_END), "end"), share / 4
+        places, words, share = _words(values, kind)
+        if kind not in CODE_KINDS:  # half rests on the consonants, which are the same in any script
+            rough_places, rough, rough_share = _words(skeletons(values), kind)
+            yield rough_places, hashes(rough, "skeleton"), rough_share * 0.6
+            share /= 2
+        yield places, hashes(words, "word"), share / 3
+        yield places, hashes(pc.utf8_slice_codeunits(words, 0, _END), "start"), share / 3
+        yield places, hashes(pc.utf8_slice_codeunits(words, -_END), "end"), share / 3
+
+
+def _words(values: pa.Array, kind: Kind) -> tuple[np.ndarray, pa.Array, np.ndarray]:
+    """The values' words, each with its value's place and its share. Each word of a name is a fact of its own."""
+    lists = pc.split_pattern_regex(values, r"[^\pL\pM\pN]+")
+    places = lists.value_parent_indices().to_numpy()
+    return places, lists.flatten(), 1 / np.bincount(places)[places] if kind == "text" else np.ones(len(places))
