@@ -51,6 +51,21 @@ def test_a_first_record_is_kept_and_not_shown(prepare, write, capsys, first, end
     assert not any(name in shown.replace(found.lists["a"].path, "") for name in first[:2])
 
 
+@pytest.mark.parametrize(
+    ("first", "below"),
+    [
+        ("Rose Cottage", "{at} High Street"),
+        ("?", "{at}"),
+        ("john_day", "mary_{name}"),
+        ("old", "{age}"),
+    ],
+)
+def test_one_odd_value_does_not_make_a_record_a_header(write, first, below):
+    ages = ["young" if at % 9 == 5 else at for at in range(len(NAMES))]
+    rows = [[name, below.format(at=at, name=name, age=ages[at])] for at, name in enumerate(FAMILY)]
+    assert reader(write("a.csv", as_csv([["Quorlen", first], *rows]))).header_row == 0
+
+
 def test_a_later_record_is_no_header_either(write):
     assert (
         reader(write("a.csv", as_csv([*PEOPLE[:2], ["Ville", "Street", "1985-03-15", "M"], *PEOPLE]))).header_row == 0

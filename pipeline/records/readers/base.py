@@ -1,5 +1,6 @@
 """What the readers of all formats have in common."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from linkcount.pipeline.records.readers.columns import is_unnamed
 from linkcount.pipeline.records.readers.list_file import File
 
 TOTALS = ["Total", "TOTAL", "total", "Totals", "TOTALS", "Grand Total", "Grand total", "Total general"]
-NOTE = r"(?i)^\s*((sources?|notes?|fuentes?|notas?|fonte|quelle|total)\s*:|\*+ ?\pL+ |```)"
+NOTE = r"(?i)^\s*((sources?|notes?|fuentes?|notas?|fonte|quelle|total)\s*:|\*+ ?[^\x00-\x40]+ |```)"
 NOTE_ROWS = 20  # at the end of a table
 FEW_ROWS = 5_000  # fewer are not worth a block of their own
 ENOUGH_ROWS = 100_000
@@ -101,9 +102,8 @@ class Reader:
         found = pc.index_in(lead, pa.array([named[0], *TOTALS])).fill_null(-1).to_numpy()
         end = max(len(table) - NOTE_ROWS, 0)
         headers = np.flatnonzero(found == 0)
-        totals = np.union1d(
-            np.flatnonzero(found > 0), end + np.flatnonzero(text.matches(lead[end:].fill_null(""), NOTE))
-        )
+        notes = [end + at for at, cell in enumerate(lead[end:].to_pylist()) if cell and re.match(NOTE, cell)]
+        totals = np.union1d(np.flatnonzero(found > 0), np.array(notes, int))
         for name in named[1:] if len(headers) or len(totals) else ():
             values = text.trim(cells(table, name))
             headers = headers[text.among(values.take(headers), [name])]

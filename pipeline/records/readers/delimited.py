@@ -15,7 +15,6 @@ import pyarrow.csv
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.study import Source
 from linkcount.pipeline.core.work import Mapper
-from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.readers.base import NOTE, NOTE_ROWS, Span
 from linkcount.pipeline.records.readers.columns import column_names
 from linkcount.pipeline.records.readers.header import TOP_ROWS, header_row, headings
@@ -81,7 +80,7 @@ class Delimited(Lines):
             if re.fullmatch(rf'[\s"\x1a{re.escape(self.separator)}]*', row.text):
                 blank.append(row.number - 1)
                 return "skip"
-            if row.number > count - NOTE_ROWS and text.matches(pa.array([row.text.lstrip('"')]), NOTE)[0]:
+            if row.number > count - NOTE_ROWS and re.match(NOTE, row.text.lstrip('"')):
                 notes.append(row.number - 1)
                 return "skip"
             uneven.append(row)

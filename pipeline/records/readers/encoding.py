@@ -78,6 +78,7 @@ def _lines_beyond_ascii(stream: IO[bytes]) -> Iterator[bytes]:
             rest = block[-100:]
         else:
             *lines, rest = (rest + block).splitlines(keepends=True)
+            rest = rest[-BLOCK_BYTES:]  # of a line without end
             yield from (line for line in lines if not line.isascii())
     if not rest.isascii() and len(rest) < BLOCK_BYTES:
         yield rest

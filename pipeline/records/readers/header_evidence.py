@@ -8,6 +8,7 @@ from linkcount.pipeline.records.cleaning.headings import heading_key, heading_wo
 from linkcount.pipeline.records.cleaning.vocabulary import UNKNOWN, UNKNOWN_UNLESS_NAME
 
 FIGURES = re.compile(r"[\W_]*\d[\d\W_]*")
+_WORD = re.compile(r"[^\W\d_]{4}")
 SURE = 1.0  # the evidence that a header needs in all
 _NAMES = ("given_name", "middle_name", "family_name", "full_name", "name")
 _WITH_DIGITS = ("day", "month", "year", "age", "date", "phone", "postcode", "national_id", "house_number")
@@ -25,13 +26,15 @@ def is_header(row: list[str], below: list[list[str]], wanted: set[str]) -> bool:
     for_header = 0.0
     for_record = 0
     for at, cell in cells.items():
-        column = [other[at].strip() for other in others if len(other) > at and other[at].strip()]
         if len(cell) < 100 and heading_key(cell) in wanted:
             for_header += 2 * SURE
-        elif cell not in numbered and _is_like(cell, column):
+            continue
+        column = [other[at].strip() for other in others if len(other) > at and other[at].strip()]
+        if cell not in numbered and _is_like(cell, column):
             for_record += 1
         elif len(cell) < 100 and heading_key(cell) not in _MISSING:
-            for_header += _as_word(cell, column) + _as_contrast(cell, column)
+            weight = _as_word(cell, column)
+            for_header += weight if weight >= SURE else weight + _as_contrast(cell, column)
     return for_header >= SURE and for_header > for_record
 
 
@@ -56,7 +59,7 @@ def _is_like(cell: str, column: list[str]) -> bool:
 def _as_word(cell: str, column: list[str]) -> float:
     """A known heading says little if people are called so too: Day, Street, Nam."""
     sense = meaning(cell)
-    if "_" in cell:
+    if "_" in cell and not any("_" in value for value in column):
         return SURE if sense.concept else SURE / 2
     if not sense.exact:
         return 0
@@ -74,10 +77,12 @@ def _as_contrast(cell: str, column: list[str]) -> float:
     """How unlike the values below it a cell is."""
     if not column:
         return 0
-    with_digits = sum(map(_has_digit, column)) / len(column)
-    if with_digits > 0.7 and not FIGURES.fullmatch(cell) and (not _has_digit(cell) or cell[0].isalpha()):
-        is_label = not _has_digit(cell) or (cell.isalnum() and FIGURES.fullmatch(column[0]))
-        return SURE if is_label else SURE / 2
+    # The first two may be a second row of headings and a row of units.
+    known = [value for value in column[2:] or column if heading_key(value[:100]) not in _MISSING]
+    coded = [value for value in known if _has_digit(value) and not _WORD.search(value)]
+    if len(coded) > 0.7 * len(known) and cell[0].isalpha():
+        is_label = not _has_digit(cell) or (cell.isalnum() and FIGURES.fullmatch(coded[0]))
+        return SURE if is_label and len(coded) >= 0.95 * len(known) else SURE / 2
     counts = Counter(column)
     if len(column) >= 20 and 1 < len(counts) <= 5 and max(map(len, counts)) < 3 <= len(cell):
         return SURE  # a word above one-letter codes

@@ -20,7 +20,9 @@ from linkcount.pipeline.records.readers.list_file import File
 FREE_CELLS = 2**20  # a grid of this many takes 32 MB
 SPARSE = 4  # a larger one is rewritten if it has this many times as many cells as are filled
 TOO_SPARSE = 50
-_CELL = re.compile(rb'(<(?:\w+:)?c\s(?:[^>]*\s)?r=["\'])([A-Z]{1,3})(\d+)(["\'][^>]*>)(?<!/>)')
+_CELL = re.compile(rb'(<(?:\w+:)?c\s(?:[^>]*?\s)??r=["\'])([A-Z]{1,3})(\d+)(["\'][^>]*>)(?<!/>)')
+_LETTERS = re.compile(rb' r="([A-Z]+)')
+_ROW = re.compile(rb'<row r="(\d+)')
 _XLSB_DIMENSION = re.compile(rb"\x94\x01\x10(.{16})", re.DOTALL)
 
 
@@ -65,6 +67,8 @@ def _pieces(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
 
 def _used(archive: zipfile.ZipFile, name: str, file: File) -> Places | None:
     """Return the rows and columns that hold a cell, if the sheet is large and mostly empty."""
+    if _is_plainly_small(archive, name):
+        return None
     letters: set[bytes] = set()
     numbers: set[bytes] = set()
     filled = 0
@@ -79,6 +83,19 @@ def _used(archive: zipfile.ZipFile, name: str, file: File) -> Places | None:
         return None
     _refuse_sparse(len(rows), len(columns), filled, file)
     return Places(rows, columns)
+
+
+def _is_plainly_small(archive: zipfile.ZipFile, name: str) -> bool:
+    """A quick look that settles most sheets. It takes cells that are only formatted for filled ones."""
+    letters: set[bytes] = set()
+    last_row = 0
+    filled = 0
+    for piece in _pieces(archive, name):
+        letters.update(_LETTERS.findall(piece))
+        last_row = max([last_row, *map(int, _ROW.findall(piece))])
+        filled += piece.count(b"</c>")
+    width = max(map(_column_number, letters), default=0)
+    return 0 < last_row * width <= max(FREE_CELLS, SPARSE * filled)
 
 
 def _rewritten(archive: zipfile.ZipFile, places: dict[str, Places]) -> bytes:
