@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
+from linkcount.options import Scheduler
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.population.estimators.choice import checked
@@ -26,7 +27,7 @@ def estimate(
     count: str | None = None,
     cache: str | os.PathLike[str] | None = None,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Estimate how many people there are, counting those on no list.
