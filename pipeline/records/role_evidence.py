@@ -17,6 +17,7 @@ from linkcount.pipeline.records.cleaning.values import Values
 _IN_GROUPS = 0.03  # pairs of different people who share a field and another, for each record; twins make far fewer
 _LEAST_PAIRS = 15
 _OVER_CHANCE = 3
+_MOSTLY = 0.6
 _LEAST_ROWS = 50
 
 
@@ -45,18 +46,20 @@ class RoleEvidence:
             )
             different = agreeing - one_person
             if self.kinds[name] == "category" and different >= max(least, one_person):
-                return self._follows(mine, rest, own)
-            if different - by_chance >= max(least, one_person) and different >= _OVER_CHANCE * by_chance:
+                return self._kappa_in_groups(mine, rest, own) > _MOSTLY
+            is_excess = different - by_chance >= max(least, one_person) and different >= _OVER_CHANCE * by_chance
+            # Cousins are named after one grandfather, but a father's name is the same throughout a family.
+            if is_excess and (self.kinds[name] == "date" or self._kappa_in_groups(mine, rest, own) > _MOSTLY / 2):
                 return True
         return False
 
-    def _follows(self, labels: np.ndarray, group: np.ndarray, own: np.ndarray) -> bool:
-        """Whether the different people of a group mostly have one label, as a kappa."""
+    def _kappa_in_groups(self, labels: np.ndarray, group: np.ndarray, own: np.ndarray) -> float:
+        """How often the different people of a group have one value, beyond chance."""
         group = group * (labels != 0)
         pairs = _pairs(group) - _pairs(combined([group, own]))
         agreeing = _pairs(combined([group, labels])) - _pairs(combined([group, labels, own]))
         chance = 2 * _pairs(labels) / max(int(np.count_nonzero(labels)), 1) ** 2
-        return agreeing / max(pairs, 1) - chance > 0.6 * (1 - chance)
+        return (agreeing / max(pairs, 1) - chance) / (1 - chance)
 
     def _companions(self, name: str, personal: str) -> Iterator[tuple[str, ...]]:
         """Yield fields that a group may share, in twos and then alone. A number may be an age that a date implies."""

@@ -191,6 +191,16 @@ def test_columns_that_are_alike_but_unrelated_are_not_matched(infer, people):
     assert all("no other list" in reason for column, reason in reasons.items() if "_" in column)
 
 
+def test_lists_in_two_scripts_show_their_sure_matches(infer, people):
+    cyrillic = str.maketrans("abdegiklmnoprstuvzhjcyf", "абдегиклмнопрстувзхйкиф")
+    a, b = halves(people[[*NAMES, "street", "dob"]])
+    a["street"] = b["street"] = people.street.str.removesuffix(" Road")
+    b[[*NAMES, "street"]] = b[[*NAMES, "street"]].map(lambda cell: cell.lower().translate(cyrillic))
+    b["dob"] = b.dob.map(datetime.date.fromisoformat).map(CALENDARS["r"])
+    found = recipes(infer(a=a, b=b.rename(columns={"street": "qa", "dob": "qb"})), "b")
+    assert (found["street"], found["dob"]) == ("qa", Derived(column="qb", calendar="r"))
+
+
 def test_headings_that_have_changed_places_are_put_right(infer, people):
     a, b = halves(people)
     study = infer(a=a, b=b.rename(columns={"street": "town", "town": "street"}))

@@ -73,7 +73,7 @@ class _Counted:
 
     @property
     def worth(self) -> float:
-        return self.pairs * self.precision**3
+        return min(self.pairs, _PLENTY) * self.precision**3
 
 
 class PairFinder:

@@ -7,7 +7,7 @@ import numpy as np
 
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
 from linkcount.pipeline.records.cleaning.sure_matches import LEAST_PAIRS, PairFinder
-from linkcount.pipeline.records.inference.candidate import Candidate, Group
+from linkcount.pipeline.records.inference.candidate import Candidate, Group, as_keys
 from linkcount.pipeline.records.inference.measures import Paired
 
 CLEAR = 0.3  # with a lower precision, the pairs are too often strangers to judge by
@@ -65,8 +65,9 @@ class SureMatches:
         keys = sorted(self._shared(left, right), key=lambda group: _key_order(group[left]))
         if left == right:  # nothing can show which other columns are about the person
             keys = [group for group in keys if not _key_order(group[left])[0]] or keys
-        mine = [group[left].hashed for group in keys]
-        theirs = mine if left == right else [group[right].hashed for group in keys]
+        hashed = [as_keys(group[left], group[right]) for group in keys]
+        mine = [one for one, _ in hashed]
+        theirs = mine if left == right else [other for _, other in hashed]
         is_fair = not any(group[name].sample.is_enlarged for group in keys for name in (left, right))
         return keys, PairFinder(mine, theirs, can_count=is_fair)
 

@@ -18,6 +18,7 @@ from linkcount.pipeline.records.cleaning.several import BAR
 from linkcount.pipeline.records.cleaning.sure_matches import Hashed
 from linkcount.pipeline.records.cleaning.values import Values
 from linkcount.pipeline.records.inference.sample import Sample
+from linkcount.pipeline.records.names.skeleton import skeletons
 
 Found = TypeVar("Found")
 
@@ -77,6 +78,15 @@ class Candidate:
         return Hashed.of(self.values) if self.kind in NAME_KINDS else Hashed(self.hashes)
 
     @cached_property
+    def foreign_share(self) -> float:
+        """Of the values that are not in Latin letters."""
+        return 1 - mean(self.values, pc.string_is_ascii(self.values.distinct).to_numpy(zero_copy_only=False))
+
+    @cached_property
+    def script_free(self) -> Hashed:
+        return Hashed.of(self.values.mapped(lambda values: skeletons(text.substitute(values, (r"\|.*", "")))))
+
+    @cached_property
     def has_several(self) -> bool:
         return self.kind not in NAME_KINDS and BAR.encode() in text.buffers(self.values.distinct)[1].tobytes()
 
@@ -112,6 +122,14 @@ class Candidate:
 
 
 Group = dict[str, Candidate]  # the candidates that hold one fact, by list
+
+
+def differ_in_script(one: Candidate, other: Candidate) -> bool:
+    return {one.kind, other.kind} <= {*NAME_KINDS, "text"} and abs(one.foreign_share - other.foreign_share) > 0.5
+
+
+def as_keys(one: Candidate, other: Candidate) -> tuple[Hashed, Hashed]:
+    return (one.script_free, other.script_free) if differ_in_script(one, other) else (one.hashed, other.hashed)
 
 
 def mean(values: Values, measure: np.ndarray) -> float:

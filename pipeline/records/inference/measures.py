@@ -10,7 +10,7 @@ from linkcount.pipeline.records.cleaning.labels import says_nothing
 from linkcount.pipeline.records.cleaning.locations import angles
 from linkcount.pipeline.records.cleaning.numbers import bounds
 from linkcount.pipeline.records.cleaning.several import BAR
-from linkcount.pipeline.records.inference.candidate import Candidate
+from linkcount.pipeline.records.inference.candidate import Candidate, as_keys
 
 MOST_PAIRS = 2_000
 _SHIFTS = 5  # each row is also set beside the other side of so many later pairs, who are strangers
@@ -61,9 +61,9 @@ class Paired:
             return Excess.of(_fit_as_dates, *self.middles)
         if any(column.has_several for column, _ in self.sides):
             return Excess.of(_share_one, *self._sets(_each_value))
-        if self.kinds <= {"name", "given_name", "family_name"}:
-            return Excess.of(np.equal, *(column.hashed.hashes[rows] for column, rows in self.sides))
-        return Excess.of(np.equal, *self._hashes)
+        (one, left), (other, right) = self.sides
+        keys = as_keys(one, other)
+        return Excess.of(np.equal, keys[0].hashes[left], keys[1].hashes[right])
 
     @cached_property
     def coded(self) -> float:

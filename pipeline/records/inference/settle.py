@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from linkcount.pipeline.core.study import StudyKind
 from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.sure_matches import LEAST_PAIRS
 from linkcount.pipeline.records.inference.agreement import SureMatches
-from linkcount.pipeline.records.inference.candidate import Candidate, Group, mean
+from linkcount.pipeline.records.inference.candidate import Candidate, Group, differ_in_script, mean
 from linkcount.pipeline.records.inference.kinds import FEW
 from linkcount.pipeline.records.inference.measures import Paired
 from linkcount.pipeline.records.inference.readings import as_number
@@ -49,14 +48,10 @@ def _kind(first: Candidate, others: list[Candidate], sure: SureMatches) -> Study
 
 def _is_recoded(one: Candidate, other: Candidate, sure: SureMatches) -> bool:
     """Whether the two have labels of their own for the same things. Words in two scripts are respelt instead."""
-    if one.kind == other.kind == "text" and abs(_latin_share(one) - _latin_share(other)) > 0.3:
+    if differ_in_script(one, other):
         return False
     paired = sure.paired(one, other) if {one.kind, other.kind} not in ({"number"}, {"category"}) else None
     return bool(paired and paired.coded > max(paired.same.kappa, 0.3) + _RECODED)
-
-
-def _latin_share(column: Candidate) -> float:
-    return mean(column.values, pc.string_is_ascii(column.values.distinct).to_numpy(zero_copy_only=False))
 
 
 def _is_padded(column: Candidate) -> bool:

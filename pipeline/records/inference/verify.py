@@ -106,7 +106,7 @@ def _proof(paired: Paired, standard: float) -> float:
     return paired.coded if is_label and paired.coded > needed else 0.0
 
 
-def _disagree(one: Candidate, other: Candidate, sure: SureMatches) -> bool:
+def _disagree(one: Candidate, other: Candidate, is_hinted: bool, sure: SureMatches) -> bool:
     if is_revised_later(one, other):
         return False
     paired = sure.paired(one, other)
@@ -114,8 +114,8 @@ def _disagree(one: Candidate, other: Candidate, sure: SureMatches) -> bool:
         return False
     if not paired.has_labels and paired.kinds <= {"text", "category"} and one.overlap(other) < NEXT_TO_NONE:
         return False  # perhaps another script or language, which these few pairs cannot show
-    if not _is_hinted(one, other):
-        return not _proof(paired, standard)
+    if not is_hinted:
+        return not _proof(paired, standard) and paired.coded < MUCH * standard
     numbers = [number for column in (one, other) for number in column.remembered(as_number)]
     measured = sure.paired(*numbers) if len(numbers) == 2 else None
     return max(paired.alike, measured.alike if measured else 0) < NEXT_TO_NONE * standard
@@ -125,7 +125,8 @@ def _agreeing(group: Group, sure: SureMatches, parted: dict[tuple[str, str], Gro
     """Part a group where its columns do not agree."""
     parts: list[Group] = []
     for column in _by_fill(group):
-        home = next((part for part in parts if not _disagree(next(iter(part.values())), column, sure)), None)
+        is_hinted = any(_is_hinted(column, other) for other in group.values() if other is not column)
+        home = next((part for part in parts if not _disagree(_by_fill(part)[0], column, is_hinted, sure)), None)
         if home is None:
             parts.append(home := {})
         home[column.sample.name] = column
