@@ -15,6 +15,8 @@ from linkcount.pipeline.comparison.frequencies import learn_levels, with_generat
 from linkcount.pipeline.comparison.frequent_people import find_frequent
 from linkcount.pipeline.comparison.placeholders import find_placeholders
 from linkcount.pipeline.comparison.scheme import Scheme
+from linkcount.pipeline.comparison.unknown_names import with_unknown_names
+from linkcount.pipeline.comparison.variants import find_variants
 from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.model.initial import first_model
@@ -62,11 +64,13 @@ def _learn_scheme(work: Work, prepared: Prepared, sample: pa.Table, records: dic
     """The sample stands for so many `records` of each list."""
     total = sum(records.values())
     columns = _columns(sample, prepared)
-    placeholders = find_placeholders(columns, total / max(len(sample), 1))
+    placeholders = with_unknown_names(columns, find_placeholders(columns, total / max(len(sample), 1)))
     columns = without_placeholders(columns, placeholders)
+    as_winkler = work.study.linkage.levels == "winkler"
+    variants = partial(find_variants, columns)
     learnt = [
-        learn_levels(name, kind, column, hashes, len(sample) == total, work.study.linkage.levels == "winkler")
-        for (name, kind), column, hashes in zip(prepared.fields.items(), columns, placeholders, strict=True)
+        learn_levels(name, kind, columns[f], placeholders[f], len(sample) == total, as_winkler, variants(f))
+        for f, (name, kind) in enumerate(prepared.fields.items())
     ]
     comparisons = [one.model_copy(update={"role": prepared.roles[one.field]}) for one, _ in learnt]
     scheme = Scheme(

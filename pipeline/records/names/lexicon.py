@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from linkcount.pipeline.records.cleaning import text, vocabulary
+from linkcount.pipeline.records.names.alphabets import romanised, script_of
 
 
 def folded(words: Iterable[str]) -> list[str]:
@@ -99,4 +100,5 @@ def variants() -> list[tuple[str, str]]:
         if key in ("short_for", "spelling_of")
         for name in names
     ]
-    return list(zip(*map(folded, zip(*found, strict=True)), strict=True))
+    pairs = list(zip(*map(folded, zip(*found, strict=True)), strict=True))
+    return pairs + [(romanised(name), romanised(form)) for name, form in pairs if script_of(name[0]) == "CYRILLIC"]
