@@ -31,8 +31,15 @@ class NameAgreement:
         if len(both) < LEAST_PAIRS:
             return 0.0
         mine, theirs = _word_sets(one, left[both]), _word_sets(other, right[both])
-        shared = Excess.of(lambda a, b: (a & b).astype(bool), mine, theirs)
+        shared = Excess.of(np.vectorize(_share_a_word), mine, theirs)
         return shared.kappa if shared.kappa > 4 * shared.error else 0.0
+
+
+def _share_a_word(mine: set[str], theirs: set[str]) -> bool:
+    if len(mine) == 1 and not mine & theirs:  # it may be a whole name without spaces
+        (whole,) = mine
+        return any(len(word) > 1 and (whole.startswith(word) or whole.endswith(word)) for word in theirs)
+    return bool(mine & theirs)
 
 
 def _word_sets(column: Candidate, rows: np.ndarray) -> np.ndarray:
