@@ -4,7 +4,7 @@ Each name is cut by itself. Its words' odds of being family names are weighed wi
 learnt: which part comes first, and how many words the family name has.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,7 @@ class KnownParts:
     words: pa.Array
     counts: np.ndarray  # [word, 2], and a last row of zeros for any other word
     names: int
+    other_part: float = 0.0  # how often a part that no record shows counts as seen, in a name without spaces
 
     @staticmethod
     def of(given: pa.Array, family: pa.Array) -> "KnownParts":
@@ -38,6 +39,11 @@ class KnownParts:
         by_side = np.split(coded.indices.to_numpy(), [len(sides[0])])
         counts = np.column_stack([np.bincount(side, minlength=len(coded.dictionary) + 1) for side in by_side])
         return KnownParts(coded.dictionary, counts, int(np.count_nonzero(text.lengths(family))))
+
+    def beside(self, names: pa.Array) -> "KnownParts":
+        """In a list that writes no spaces, one known part is enough to part a name."""
+        is_unspaced = 2 * text.matches(names, " ").sum() < np.count_nonzero(text.lengths(names))
+        return replace(self, other_part=0.01 * is_unspaced)
 
     def held(self, words: pa.Array) -> np.ndarray:
         return self.counts[pc.index_in(words, self.words).fill_null(-1).to_numpy()]
@@ -62,8 +68,8 @@ class KnownParts:
             head = pc.utf8_slice_codeunits(names, 0, cut)
             tail = pc.utf8_slice_codeunits(names, cut)
             first, last = self.held(head), self.held(tail)
-            either_order = np.maximum(first[:, 0] * last[:, 1], first[:, 1] * last[:, 0])
-            either_order *= (cut > 1) & (text.lengths(tail) > 1)
+            either_order = ((first + self.other_part) * (last[:, ::-1] + self.other_part)).max(axis=1)
+            either_order *= (cut > 2) & (text.lengths(tail) > 2) & (first.any(axis=1) | last.any(axis=1))
             is_syllable = text.matches(tail, rf"^(?:{SYLLABLE}|\p{{Hiragana}}|\p{{Katakana}})")
             score = np.where(is_syllabic, first[:, 1] * (last[:, 0] + 0.01) * is_syllable, either_order)
             parted = pc.if_else(score > best, pc.binary_join_element_wise(head, tail, " "), parted)

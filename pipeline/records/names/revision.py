@@ -155,13 +155,12 @@ def revise_names(work: Work, parts: list[Part], facts: Facts) -> tuple[list[Part
         revision.spellers.update(dict.fromkeys([*columns, *uncut], speller))
     for name, some in wholes.items():
         for whole in some:
-            written = _known_parts(sample, whole, as_written)
-            known = _known_parts(sample, whole, revision) if groups else written
             own = sample[whole.uncut].filter(pc.equal(sample["source"], name))
+            written = _known_parts(sample, whole, as_written).beside(own)
+            known = _known_parts(sample, whole, revision) if groups else written
             own = revision.respelt(written.parted(own), whole.uncut)
-            revision.cuts[name].append(
-                (whole, written, Cutter.learn(known, own) if known.names >= _LEAST_KNOWN else None)
-            )
+            cutter = Cutter.learn(known, own) if known.names >= _LEAST_KNOWN else None
+            revision.cuts[name].append((whole, written, cutter))
 
     changing = [part for part in parts if groups or wholes[part.source]]
     revised = work.map(partial(revision.apply, work.folder), changing, "revise names")
