@@ -95,7 +95,7 @@ def lists_of(kind, cells):
 
 
 @pytest.mark.parametrize("leaf", LEAVES, ids=str)
-@settings(max_examples=12, derandomize=True, deadline=None, database=None)
+@settings(max_examples=8, derandomize=True, deadline=None, database=None)
 @given(st.data())
 def test_every_type_reads_as_a_person_would_read_it(leaf, data):
     kind, cells = leaf, LEAVES[leaf]

@@ -170,6 +170,7 @@ def large_list(row):
     return "id,name,note\n" + "".join(row.format(at=at, pad="x" * 2_000) for at in range(10_000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", ["{at},n{at},{pad}\n", '{at},"n{at}","{pad}\n{at}\n{at}"\n'], ids=["plain", "quoted"])
 def test_remote_text_is_fetched_about_once(prepare, row):
     content = large_list(row).encode()

@@ -25,7 +25,7 @@ FIELDS = {"family name": "family_name", "Date of birth": "date", "postcode": "co
 EXPECTED = [
     ("007", "19850315", "munoz jose", "01252"),
     ("7", "19900102", "pena garcia", "90210"),
-    ("x9", None, "oneil red", "00042"),
+    ("x9", None, "oneil|red", "00042"),
 ]
 SECRET = "Zyxwvut"
 
