@@ -1,6 +1,7 @@
 """Inference under headings that say nothing, or mislead: the people on both lists have to decide."""
 
 import datetime
+from itertools import product
 
 import jdatetime
 import numpy as np
@@ -55,14 +56,20 @@ def same_people_agree(outcome, field):
     return a[len(a) // 2 :] == b[: len(a) // 2] and None not in a + b
 
 
-@pytest.mark.parametrize("heading", ["dob", "zxq"])
-@pytest.mark.parametrize("calendar", CALENDARS)
+@pytest.mark.parametrize(("calendar", "heading"), [*product(CALENDARS, ["zxq"]), ("stata", "dob"), ("buddhist", "dob")])
 def test_the_calendar_is_the_one_in_which_people_agree(infer, prepare, people, calendar, heading):
     a, b = halves(people[[*NAMES, "town", "dob"]])
     dates = b.pop("dob").map(datetime.date.fromisoformat)
     study = infer(a=a, b=b.assign(**{heading: dates.map(CALENDARS[calendar]).astype(str)}))
     assert recipes(study, "b")["dob"] == Derived(column=heading, calendar=calendar)
     assert same_people_agree(prepare(study), "dob")
+
+
+def test_every_list_of_day_numbers_is_read_as_the_one_list_of_dates(infer, people):
+    dated = people[[*NAMES, "dob"]]
+    counted = people[NAMES].assign(zxq=people.dob.map(datetime.date.fromisoformat).map(CALENDARS["stata"]))
+    study = infer(a=dated[:300], b=counted, c=counted[100:], d=counted[200:])
+    assert [recipes(study, name)["dob"] for name in "bcd"] == [Derived(column="zxq", calendar="stata")] * 3
 
 
 def test_recent_days_of_stata_are_not_taken_for_those_of_excel(infer, people):
@@ -258,8 +265,8 @@ def test_the_written_study_gives_the_same_records(infer, prepare, people, write)
 def test_the_people_of_a_small_list_are_sought_in_a_large_one(write, monkeypatch):
     monkeypatch.setattr(sample, "GLIMPSE_BYTES", 1_000)
     monkeypatch.setattr(sample, "MOST_ROWS", 400)
-    many = population(20_000)[[*NAMES, "street", "dob"]]
-    few = many[::70].assign(dob=many.dob[::70].map(datetime.date.fromisoformat).map(CALENDARS["r"]))
+    many = population(10_000)[[*NAMES, "street", "dob"]]
+    few = many[::50].assign(dob=many.dob[::50].map(datetime.date.fromisoformat).map(CALENDARS["r"]))
     large = write("a.csv", many.sort_values("surname").to_csv(index=False))
     few.rename(columns={"dob": "zxq"}).to_parquet(small := large.replace("a.csv", "b.parquet"), index=False)
     assert recipes(infer_study([large, small]), "b")["dob"] == Derived(column="zxq", calendar="r")

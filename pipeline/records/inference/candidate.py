@@ -136,3 +136,11 @@ def mean(values: Values, measure: np.ndarray) -> float:
     """Average a measure of the distinct values over the rows that are not missing."""
     weights = values.counts * values.filled
     return float(weights @ measure / max(weights.sum(), 1))
+
+
+def by_fill(group: Group) -> list[Candidate]:
+    return sorted(group.values(), key=lambda column: (-column.filled, column.sample.name))
+
+
+def can_meet(one: Candidate, other: Candidate) -> bool:
+    return all((one.kind == kind) == (other.kind == kind) for kind in ("date", "name", "location"))

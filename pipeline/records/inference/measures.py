@@ -13,6 +13,7 @@ from linkcount.pipeline.records.cleaning.several import BAR
 from linkcount.pipeline.records.inference.candidate import Candidate, as_keys
 
 MOST_PAIRS = 2_000
+RARE = 0.02  # values that strangers share so seldom cannot agree by a mere likeness of two facts
 _SHIFTS = 5  # each row is also set beside the other side of so many later pairs, who are strangers
 _PAIRS_PER_LABEL = 4  # with fewer, two facts of one household would pass for two codings of one
 _NEAR = 0.1  # two places are near if they are this share of the usual distance apart

@@ -131,7 +131,7 @@ def _written_calendars(column: Candidate, heading: str) -> Iterator[Calendar]:
     )
     has_short_years = column.kind == "date" and not first.any() and written.filled.any()
     for name in calendars.CALENDARS:
-        if has_short_years or np.mean(calendars.is_of(name, first) | calendars.is_of(name, last)) > 0.2:
+        if has_short_years or np.mean(calendars.is_of(name, first) | calendars.is_of(name, last)) > 0.03:
             yield name
 
 

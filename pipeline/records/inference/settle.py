@@ -8,7 +8,7 @@ from linkcount.pipeline.core.study import StudyKind
 from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.sure_matches import LEAST_PAIRS
 from linkcount.pipeline.records.inference.agreement import SureMatches
-from linkcount.pipeline.records.inference.candidate import Candidate, Group, differ_in_script, mean
+from linkcount.pipeline.records.inference.candidate import Candidate, Group, by_fill, differ_in_script, mean
 from linkcount.pipeline.records.inference.kinds import FEW
 from linkcount.pipeline.records.inference.measures import Paired
 from linkcount.pipeline.records.inference.readings import as_number
@@ -21,7 +21,7 @@ _LEAST_COUNTS = 8  # values of a quantity that starts at 0
 def settle_kinds(groups: list[Group], sure: SureMatches) -> list[Group]:
     settled = []
     for group in groups:
-        first, *others = sorted(group.values(), key=lambda column: (-column.filled, column.sample.name))
+        first, *others = by_fill(group)
         kind = _kind(first, others or [first], sure)
         settled.append(
             {name: replace(one, kind=kind) if kind and kind != one.kind else one for name, one in group.items()}

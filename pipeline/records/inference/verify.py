@@ -1,90 +1,44 @@
 """Headings and values only suggest which columns correspond, and how they are read. The sure matches decide."""
 
-from dataclasses import replace
 from itertools import combinations, product
 
-from linkcount.pipeline.core.study import Derived, Recipe
 from linkcount.pipeline.records.cleaning.headings import heading_key
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
 from linkcount.pipeline.records.inference.agreement import SureMatches
-from linkcount.pipeline.records.inference.candidate import Candidate, Group
+from linkcount.pipeline.records.inference.candidate import Candidate, Group, by_fill, can_meet
 from linkcount.pipeline.records.inference.correspond import NUMBERED, merge, open_pairs
+from linkcount.pipeline.records.inference.further_values import with_further_values
 from linkcount.pipeline.records.inference.kinds import is_personal
 from linkcount.pipeline.records.inference.left_out import LeftOut, leave_out
-from linkcount.pipeline.records.inference.measures import Paired
+from linkcount.pipeline.records.inference.measures import RARE, Paired
 from linkcount.pipeline.records.inference.name_fields import is_revised_later
-from linkcount.pipeline.records.inference.readings import as_number, calendar_of, readings
+from linkcount.pipeline.records.inference.readings import as_number
+from linkcount.pipeline.records.inference.rereading import GAIN, best_readings, reread
 
 # Each of these three is a share of `SureMatches.standard`.
 NEXT_TO_NONE = 0.1
 MUCH = 0.5
 MOST = 0.75
-GAIN = 0.01  # in agreement, for which another reading is taken
-SWAP_GAIN = 0.1  # and for which a further column is read, or one with the right heading gives way
-RARE = 0.02  # values that strangers share so seldom cannot agree by a mere likeness of two facts
+SWAP_GAIN = 0.1  # in agreement, for which a column with the right heading gives way
 FEW_UNKNOWN = 6
 VARIES = "differs between the records of one person"
-_LISTABLE = ("code", "identifier", "phone", "text")
 
 
 def verify(groups: list[Group], left_out: LeftOut) -> tuple[list[Group], SureMatches]:
     if len({name for group in groups for name in group}) == 1:
         sure = SureMatches(groups)
-        _reread(groups, sure)
-        return _about_the_person(_with_further_values(groups, sure), sure, left_out), sure
+        reread(groups, sure)
+        return _about_the_person(with_further_values(groups, sure), sure, left_out), sure
     parted: dict[tuple[str, str], Group] = {}  # by list and heading: the group that a column did not agree with
-    for _ in range(2):  # what one round mends may give the next its sure matches
+    for _ in range(3):  # what one round mends may give the next its sure matches
         before = [dict(group) for group in groups]
         sure = SureMatches(groups)
-        _reread(groups, sure)
+        reread(groups, sure)
         groups = _merged([part for group in groups for part in _agreeing(group, sure, parted)], sure)
         if groups == before:
             break
-    groups = _with_further_values(_with_better_columns(groups, sure), sure)
+    groups = with_further_values(_with_better_columns(groups, sure), sure)
     return _without_strays(groups, parted, left_out), sure
-
-
-def _by_fill(group: Group) -> list[Candidate]:
-    return sorted(group.values(), key=lambda column: (-column.filled, column.sample.name))
-
-
-def _better_reading(column: Candidate, model: Candidate, sure: SureMatches) -> Candidate:
-    """Return the reading of the column that agrees best with `model`, or with itself if that is the column."""
-    present = sure.paired(column, model) if _can_meet(column, model) else None
-    is_plain = column.kind in ("date", "number") and not calendar_of(column) and not column.has_ambiguous_dates
-    if is_plain and present and present.same.kappa > MUCH:
-        return column
-    best = column
-    least = present.same.kappa + GAIN if present and not column.has_ambiguous_dates else NEXT_TO_NONE
-    for reading in readings(column, model):
-        paired = sure.paired(reading, reading if model is column else model)
-        if not paired or paired.same.kappa <= max(least, 4 * paired.same.error):
-            continue
-        # A piece of an address, such as its town, agrees more often too, but so it does between strangers.
-        if not (present and reading.has_several and paired.same.chance > 4 * present.same.chance + RARE):
-            best = reading
-            least = paired.same.kappa
-    return best
-
-
-def _best_readings(one: Candidate, other: Candidate, sure: SureMatches) -> tuple[Candidate, Candidate]:
-    other = _better_reading(other, one, sure)
-    return _better_reading(one, other, sure), other
-
-
-def _reread(groups: list[Group], sure: SureMatches) -> None:
-    is_one_list = len({name for group in groups for name in group}) == 1
-    for group in groups:
-        first, *others = _by_fill(group)
-        if is_one_list and first.kind in _LISTABLE:
-            group[first.sample.name] = _better_reading(first, first, sure)
-        for other in others:
-            first, group[other.sample.name] = _best_readings(first, other, sure)
-            group[first.sample.name] = first
-
-
-def _can_meet(one: Candidate, other: Candidate) -> bool:
-    return all((one.kind == kind) == (other.kind == kind) for kind in ("date", "name", "location"))
 
 
 def _is_hinted(one: Candidate, other: Candidate) -> bool:
@@ -109,6 +63,8 @@ def _proof(paired: Paired, standard: float) -> float:
 def _disagree(one: Candidate, other: Candidate, is_hinted: bool, sure: SureMatches) -> bool:
     if is_revised_later(one, other):
         return False
+    if (one.kind == "date") != (other.kind == "date"):
+        return True
     paired = sure.paired(one, other)
     if not paired or paired.same.kappa > MUCH or not (standard := sure.standard(one, other)):
         return False
@@ -124,9 +80,9 @@ def _disagree(one: Candidate, other: Candidate, is_hinted: bool, sure: SureMatch
 def _agreeing(group: Group, sure: SureMatches, parted: dict[tuple[str, str], Group]) -> list[Group]:
     """Part a group where its columns do not agree."""
     parts: list[Group] = []
-    for column in _by_fill(group):
+    for column in by_fill(group):
         is_hinted = any(_is_hinted(column, other) for other in group.values() if other is not column)
-        home = next((part for part in parts if not _disagree(_by_fill(part)[0], column, is_hinted, sure)), None)
+        home = next((part for part in parts if not _disagree(by_fill(part)[0], column, is_hinted, sure)), None)
         if home is None:
             parts.append(home := {})
         home[column.sample.name] = column
@@ -143,9 +99,9 @@ def _merged(groups: list[Group], sure: SureMatches) -> list[Group]:
 
     def score(*pair: Candidate) -> float:
         found = [(0.0, pair)]
-        for one, other in product(*(_by_fill(group_of[column])[:2] for column in pair)):
-            best = _best_readings(one, other, sure)
-            if _can_meet(*best) and (paired := sure.paired(*best)):
+        for one, other in product(*(by_fill(group_of[column])[:2] for column in pair)):
+            best = best_readings(one, other, sure)
+            if can_meet(*best) and (paired := sure.paired(*best)):
                 found.append((_proof(paired, sure.standard(*best)), best))
         points, read[pair[0], pair[1]] = max(found, key=lambda item: item[0])  # type: ignore[assignment]
         return points
@@ -158,14 +114,14 @@ def _merged(groups: list[Group], sure: SureMatches) -> list[Group]:
 
 def _spare(groups: list[Group], name: str, like: Candidate) -> list[Group]:
     alone = [group for group in groups if group.keys() == {name} and group[name] is not like]
-    return [group for group in alone if _can_meet(group[name], like)]
+    return [group for group in alone if can_meet(group[name], like)]
 
 
 def _with_better_columns(groups: list[Group], sure: SureMatches) -> list[Group]:
     """Put a list's unmatched column in the place of one that agrees less well with the other lists."""
     for group in [group for group in groups if len(group) > 1]:
         for name in sorted(group):
-            model = next(column for column in _by_fill(group) if column is not group[name])
+            model = next(column for column in by_fill(group) if column is not group[name])
             for spare in _spare(groups, name, model) if model.kind not in NAME_KINDS else ():
                 present = sure.paired(group[name], model)
                 rival = sure.paired(spare[name], model)
@@ -175,47 +131,6 @@ def _with_better_columns(groups: list[Group], sure: SureMatches) -> list[Group]:
                 if _proof(rival, 1) > max(present.same.kappa, present.coded) + margin:
                     group[name], spare[name] = spare[name], group[name]
     return groups
-
-
-def _with_further_values(groups: list[Group], sure: SureMatches) -> list[Group]:
-    """Make one field of two where a value in one column of a person's record is often in the other of another's."""
-    listable = [group for group in groups if all(_is_listable(column) for column in group.values())]
-    listable.sort(key=lambda group: -sum(column.filled for column in group.values()))
-    is_one_list = len({name for group in groups for name in group}) == 1
-    for main, further in combinations(listable[:20], 2):
-        if not further or not further.keys() <= main.keys() or (len(main) == 1 and not is_one_list):
-            continue
-        column = _by_fill(further)[0]
-        model = next((one for one in _by_fill(main) if one.sample is not column.sample), main[column.sample.name])
-        rows = sure.pairs(column.sample.name, model.sample.name, [*main.values(), *further.values()])
-        if _is_further(main[column.sample.name], column, model, rows, is_spare=len(further) < len(main)):
-            main |= {name: _any_of(main[name], one) for name, one in further.items()}
-            further.clear()
-    return [group for group in groups if group]
-
-
-def _is_listable(column: Candidate) -> bool:
-    return column.kind in _LISTABLE and column.hashed.bits > 5 and not isinstance(column.recipe, list)
-
-
-def _is_further(main: Candidate, column: Candidate, model: Candidate, rows: tuple, is_spare: bool) -> bool:
-    if (column.kind == "text") != (main.kind == "text"):
-        return False
-    whose = [{word for word in one.qualifiers if not word.isdigit()} for one in (main, column)]
-    if is_spare and main.concept in ("phone", "email") and (column.concept, whose[1]) == (main.concept, whose[0]):
-        return True
-    crossed = Paired(replace(column, kind=main.kind), model, *rows)
-    if not crossed.count or crossed.same.kappa < max(SWAP_GAIN / (1 + is_spare), 4 * crossed.same.error):
-        return False
-    in_one_row = (main.hashes == column.hashes)[column.hashes != 0].mean()  # then it is a copy, and adds nothing
-    return crossed.same.chance < RARE and crossed.same.kappa > in_one_row + SWAP_GAIN / 2
-
-
-def _any_of(main: Candidate, further: Candidate) -> Candidate:
-    members: list[Recipe] = [main.recipe]
-    if isinstance(main.recipe, Derived) and main.recipe.any:
-        members = main.recipe.any
-    return replace(main, recipe=Derived(any=[*members, further.recipe]))
 
 
 def _without_strays(groups: list[Group], parted: dict[tuple[str, str], Group], left_out: LeftOut) -> list[Group]:
