@@ -11,6 +11,7 @@ from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.decisions.locate import Decided
 from linkcount.pipeline.decisions.persons import PERSONS
+from linkcount.pipeline.entities.borrowed import drop_borrowed
 from linkcount.pipeline.entities.ring_kernel import FORCED
 from linkcount.pipeline.model.mixture import Model
 
@@ -22,9 +23,12 @@ def bind_decisions(work: Work, decided: Decided, model: Model, link_files: int) 
 
 
 def bind_persons(work: Work, model: Model) -> None:
-    """Add the pairs that person numbers make to the weighed links."""
+    """Add the pairs that person numbers make to the weighed links, and drop those that an alias has borrowed."""
     folder = work.stages["fit"] / PERSONS
     if any(source.person for source in work.study.lists.values()):
+        weighed = work.scratch / "weighed"
+        files = [name for name in weighed.names() if name.endswith(".arrow")]
+        work.map(partial(drop_borrowed, folder, weighed, model), files, "drop borrowed links")
         work.map(partial(_bind_chains, folder, work.scratch, model), folder.names(), "bind persons")
 
 

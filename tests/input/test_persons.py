@@ -56,6 +56,25 @@ def test_rows_with_one_number_are_one_entity(linked, cluster):
     assert not links.duplicated(["source_a", "record_id_a", "source_b", "record_id_b"]).any()
 
 
+@pytest.mark.slow
+def test_the_person_whose_surname_and_birth_date_an_alias_borrows_is_not_linked(write, tmp_path):
+    everyone = population(900)[["first_name", "surname", "sex", "dob", "street"]]
+    own = everyone[:400].assign(number=everyone.index[:400] + 1)
+    lenders = everyone[600:700].set_axis(own.index[:100])
+    aliases = own[:100].assign(surname=lenders.surname, dob=lenders.dob)
+    careless = everyone[200:].assign(first_name=everyone.first_name.mask(everyone.index % 9 == 0, "Zed"))
+    careless["street"] = careless.street.mask(careless.index % 3 == 0, shuffled(careless.street))
+    frames = {"a": pd.concat([own, aliases]).reset_index(drop=True), "b": pd.concat([careless, everyone[:50]])}
+    lists = {
+        name: {"path": write(f"{name}.csv", one.rename_axis("id").to_csv()), "id": "id"} for name, one in frames.items()
+    }
+    lists["a"]["person"] = "number"
+    kinds = dict(zip(everyone.columns, ["given_name", "family_name", "category", "date", "text"], strict=True))
+    entity = Run(make_study({"lists": lists, "fields": kinds}), tmp_path / "run").until("resolve").entities()
+    assert all(entity["a", str(row)] == entity["b", str(row)] for row in range(50))
+    assert sum(entity["a", str(row)] == entity["b", str(600 + row)] for row in range(100)) <= 12  # of the same name
+
+
 def test_decisions_that_contradict_the_numbers_are_refused(linked):
     with pytest.raises(InputError, match="contradict a list's person numbers"):
         linked("a,0,b,40,same\na,1,b,40,different\n")
