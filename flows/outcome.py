@@ -15,7 +15,7 @@ def describe(summary: dict[str, Any], out: str) -> str:
     failures = failed(summary)
     lines = {
         "Records": f"{count(sum(records.values()))} in {counted(len(records), 'list')}",
-        "People seen": count(summary["entities"]),
+        "People seen": _seen(summary),
         "Linkage": f"an estimated {false} of matches are false, and {missed} are missed"
         + ", or far more" * bool(failures),
         "Population": "withheld, since a check failed; the warnings say what to try"
@@ -29,6 +29,13 @@ def describe(summary: dict[str, Any], out: str) -> str:
         lines["Entity ids"] = f"{ids}; {counted(changes['merges'], 'merge')} and {counted(changes['splits'], 'split')}"
     lines["Report"] = f"{out}/report.html"
     return "\n".join(f"{name + ':':<13}{text}" for name, text in lines.items())
+
+
+def _seen(summary: dict[str, Any]) -> str:
+    entities = count(summary["entities"])
+    if summary["population"] and summary.get("counting", {}).get("left_out"):
+        return f"{entities} as linked; {count(summary['population']['seen'])} without the records that are not counted"
+    return entities
 
 
 def _population(population: dict[str, Any] | None) -> str:

@@ -10,7 +10,7 @@ from linkcount.pipeline.results.report.page import render
 
 
 def inputs(study: Study) -> Any:
-    return study.notes  # the earlier stages cover the rest of the study
+    return [study.notes, study.report.language]  # the earlier stages cover the rest of the study
 
 
 def run(work: Work) -> None:

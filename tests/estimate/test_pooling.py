@@ -61,6 +61,7 @@ def test_what_no_list_reaches_is_named():
     assert len(unreached(strata, find_gaps(strata, strata.by))) == 3 * 2
 
 
+@pytest.mark.slow
 def test_lists_with_gaps_cover_the_total_and_the_strata():
     totals, strata = [], []
     for seed in range(12):
@@ -110,6 +111,7 @@ def test_a_trend_and_a_comparison():
 
 
 @pytest.mark.parametrize("pooling", ["none", "partial"])
+@pytest.mark.slow
 def test_strata_cover_when_most_labels_are_blank(pooling):
     covered = []
     for seed in range(15):

@@ -60,6 +60,7 @@ def left_out(summary, reason):
     return {row["list"]: row["records"] for row in summary["counting"]["left_out"] if row["reason"] == reason}
 
 
+@pytest.mark.slow
 def test_gaps_and_copying_are_found_without_being_stated(folder, summary):
     counting, population = summary["counting"], summary["population"]
     people = pd.read_parquet(folder / "truth.parquet").merge(pd.read_parquet(folder / "people.parquet"))
@@ -75,6 +76,7 @@ def test_gaps_and_copying_are_found_without_being_stated(folder, summary):
     assert population["estimate"] == pytest.approx(PEOPLE, rel=0.06)
 
 
+@pytest.mark.slow
 def test_nameless_and_collective_rows_are_left_out_and_listed(folder, summary):
     names = {name: pd.read_parquet(folder / f"{name}.parquet")["name"] for name in summary["records"]}
     assert left_out(summary, "nameless") == {name: (some == "NN").sum() for name, some in names.items()}
@@ -83,6 +85,7 @@ def test_nameless_and_collective_rows_are_left_out_and_listed(folder, summary):
     assert row in summary["counting"]["left_out"]
 
 
+@pytest.mark.slow
 def test_the_draws_add_up_and_cover_each_perpetrator(folder, summary):
     draws = linkcount.Result(folder / "run").draws()
     assert list(draws) == ["draw", "perpetrator", "age", "population"]
@@ -101,6 +104,7 @@ def test_the_draws_add_up_and_cover_each_perpetrator(folder, summary):
     assert all((row["estimate"] > row["reported"]) == (row["odds"] > 1) for row in tilts)
 
 
+@pytest.mark.slow
 def test_rates_take_their_denominators_from_a_table(folder):
     sizes = pd.DataFrame({"age": ["<18", "18–39", "18–39", "40+"], "denominator": [4e5, 1e5, 2e5, 3e5]})
     table = linkcount.breakdown(folder / "run", "age", where={"perpetrator": "State"}, denominators=sizes, per=1000)
@@ -113,6 +117,7 @@ def test_rates_take_their_denominators_from_a_table(folder):
         linkcount.breakdown(folder / "run", "region")
 
 
+@pytest.mark.slow
 def test_the_archive_repeats_every_figure_and_names_no_rare_label(folder, summary, tmp_path):
     archive = linkcount.archive(folder / "run", tmp_path / "archive")
     assert RARE in json.dumps(summary)
@@ -139,6 +144,7 @@ def test_the_archive_repeats_every_figure_and_names_no_rare_label(folder, summar
         linkcount.archive(folder / "run", folder)
 
 
+@pytest.mark.slow
 def test_a_run_that_failed_a_check_publishes_nothing(folder, summary, tmp_path):
     shutil.copytree(folder / "run", tmp_path / "run")
     failed = summary | {"checks": [{"name": "missed matches", "passed": False, "message": ""}]}
@@ -149,6 +155,7 @@ def test_a_run_that_failed_a_check_publishes_nothing(folder, summary, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_filters_and_stated_copying_need_no_new_linkage(folder, summary):
     press = {"where": {"kind": ["Report"]}, "copies": []}
     women = run(folder, "women", {"where": {"sex": ["F"]}}, press=press)
@@ -161,6 +168,7 @@ def test_filters_and_stated_copying_need_no_new_linkage(folder, summary):
         run(folder, "misspelt", press={"where": {"kind": {"exclude": ["Rumor"]}}})
 
 
+@pytest.mark.slow
 def test_the_best_ranked_list_wins_a_contradiction(folder, summary):
     table = linkcount.Result(folder / "run").table()
     assert table.loc[table["perpetrator"] == RARE, "count"].sum() == 3

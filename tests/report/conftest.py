@@ -69,6 +69,8 @@ def make_run(folder, shape):
         return run_lists(
             folder, sample_lists(people, ["police", "morgue", "press"], 0.5), population={"by": ["region"]}
         )
+    if shape == "years":
+        return run_lists(folder, sample_lists(people, "abc", 0.5), population={"by": ["born:year"]})
     if shape == "one list":
         return run_lists(
             folder, {"only": [*(rows := sample_lists(people, "a", 0.3)["a"]), rows[0] | {"id": "zqagain"}]}

@@ -15,6 +15,7 @@ from linkcount.api.result import Result
 from linkcount.api.run import run
 from linkcount.pipeline.core.study import load_study
 from linkcount.pipeline.results.report import wording
+from tests.report.catalogues import LANGUAGES, catalogue, lacking
 
 SHAPES = ["usual", "one list", "no links", "weak", "hostile"]
 LARGE = [pytest.param(shape, marks=pytest.mark.slow) for shape in ("20 lists", "1,000 strata")]
@@ -211,6 +212,52 @@ def test_a_thousand_strata_add_up_to_the_total(runs, show):
     rows = cells(page, "The largest strata") + cells(page, "The other strata")
     people = sum(float((seen if estimate == "–" else estimate).replace(",", "")) for _, seen, estimate, *_ in rows)
     assert people == pytest.approx(population.estimate, abs=40)  # each row is rounded
+
+
+@pytest.mark.parametrize("code", LANGUAGES)
+def test_each_catalogue_has_every_message_with_its_placeholders(code):
+    assert lacking(code) == []
+    for message in catalogue(code):
+        if message.id and not message.pluralizable:
+            marks = [sorted(re.findall(r"\{\w*\}|<.*?>", text)) for text in (message.id, message.string)]
+            assert marks[0] == marks[1]
+
+
+@pytest.mark.parametrize(("code", "separator"), [("es", "."), ("fr", "\u202f"), ("ar", ",")])
+@pytest.mark.slow
+def test_a_translated_report(runs, show, tmp_path, code, separator):
+    study = load_study(runs("years") / "study.toml")
+    study.report.language = code
+    population = run(study, tmp_path, previous=runs("years"), prefect=False)["population"]
+    page = show(tmp_path)
+    assert page.evaluate("[document.documentElement.lang, document.dir]") == [code, "rtl" if code == "ar" else "ltr"]
+    assert f"{population['estimate']:,.0f}".replace(",", separator) in page.locator("h1").text_content()
+    assert page.locator("#translation").is_visible()
+    assert page.locator("#answer [lang=en], #checks [lang=en]").all_text_contents() == []
+    assert not re.search(r"\b(the|of|and|people|records)\b", page.locator("#answer, #lists").first.inner_text())
+    assert page.evaluate(CUT_OFF) == []
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.slow
+def test_years_are_a_trend_whose_table_adds_up_and_can_be_saved(runs, show):
+    page, population = show(runs("years")), Result(runs("years")).population
+
+    def number(text):
+        return int(text.replace(",", ""))
+
+    seen, missed = (number(tile.split()[0]) for tile in page.locator(".tiles dd").all_inner_texts()[:2])
+    assert seen + missed == round(population.estimate)
+    *years, total = cells(page, "By born:year")
+    assert [year for year, *_ in years] == [str(year) for year in range(1860, 1870)]
+    assert sum(number(estimate) for _, _, estimate, *_ in years) == pytest.approx(number(total[2]), abs=4)
+    assert [page.locator(f"#figure-trend .serie-{line} circle").count() for line in (0, 1)] == [10, 10]
+    with page.expect_download() as download:
+        page.locator("a[download='estimates-1.csv']").click()
+    assert pd.read_csv(download.value.path())["population_estimate"].sum() == pytest.approx(population.estimate)
+    assert "Fienberg 1972" in page.locator("#methods-paragraph").inner_text()
+    assert "Biometrika 59" in page.locator(".references").inner_text()
 
 
 def test_shares_are_never_rounded_to_none_or_all():

@@ -8,6 +8,7 @@ import pygal
 from pygal.style import Style
 
 from linkcount.pipeline.core.plots import round_numbers
+from linkcount.pipeline.results.report.language import number as localised
 from linkcount.pipeline.results.report.wording import count, shortened
 
 BLUE = "#1f62a8"
@@ -96,7 +97,9 @@ def rates(curves: Mapping[str, Sequence[Point]], marks: Sequence[float], x_axis:
     points = [point for curve in curves.values() for point in curve]
     least = max(-5, min(-2, math.floor(math.log10(min((y for _, y in points if y > 0), default=1)))))
     chart = _plane(pygal.XY, [ORANGE, BLUE, GREY, GREY], x_axis, y_axis, len(curves))
-    chart.y_labels = [{"value": power - least, "label": f"{10.0**power * 100:g}%"} for power in range(least, 1)]
+    chart.y_labels = [
+        {"value": power - least, "label": localised(f"{10.0**power * 100:g}%")} for power in range(least, 1)
+    ]
     ends = [*marks, *(x for x, _ in points)]
     chart.x_labels = _ticks(min(ends), max(ends))
     for name, curve in curves.items():
@@ -105,6 +108,22 @@ def rates(curves: Mapping[str, Sequence[Point]], marks: Sequence[float], x_axis:
     for mark in marks:
         _rule(chart, [(mark, 0), (mark, -least)])
     return chart
+
+
+def trend(
+    estimates: Sequence[tuple[float, float, float, float]], seen: Sequence[Point], names: Sequence[str], axis: str
+) -> Chart:
+    """Each estimate is an x, a value and its interval. `names` are those of the estimates and of the people seen."""
+    chart = _plane(pygal.XY, [BLUE, GREY, BLUE], axis, "", 3)
+    top = max(upper for *_, upper in estimates)
+    first, last = estimates[0][0], estimates[-1][0]
+    chart.config(range=(0, top), xrange=(first - 0.3, last + 0.3), y_labels=_ticks(0, top, most=5), margin_right=24)
+    every = math.ceil(len(estimates) / 8)
+    chart.x_labels = [{"value": x, "label": f"{x:g}"} for x, *_ in estimates[::every]]
+    chart.add(names[0], [(x, value) for x, value, *_ in estimates], stroke_style={"width": 2}, dots_size=3.5)
+    chart.add(names[1], seen, stroke_style={"width": 2}, dots_size=3.5)
+    bars = [point for x, _, lower, upper in estimates for point in ((x, lower), (x, upper), (x, None))]
+    return chart.add(None, bars, show_dots=False, allow_interruptions=True, stroke_style={"width": 1.5})
 
 
 def as_svg(chart: Chart, name: str) -> str:
@@ -163,7 +182,7 @@ def _ticks(low: float, high: float, most: int = 7) -> list[dict[str, Any]]:
 
 
 def _brief(number: float) -> str:
-    return (f"{number / 1e6:,.8g}M" if number >= 1e6 else f"{number:z,.8g}").replace("-", "−")
+    return localised(f"{number / 1e6:,.8g}M" if number >= 1e6 else f"{number:z,.8g}").replace("-", "−")
 
 
 def _without_tooltips(root: Any) -> Any:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from linkcount.pipeline.core.storage import Folder
+from linkcount.pipeline.results.report.language import _
 from linkcount.pipeline.results.report.wording import shortened
 
 
@@ -50,7 +51,7 @@ class Overlaps:
 
     def label(self, history: int) -> str:
         keys = [key for key, held in zip(self.keys, self.held[history], strict=True) if held]
-        return f"{keys[0]} only" if len(keys) == 1 else ("+" if len(keys) > 6 else " + ").join(keys)
+        return _("{list} only", list=keys[0]) if len(keys) == 1 else ("+" if len(keys) > 6 else " + ").join(keys)
 
     def shared(self) -> np.ndarray:
         """The people on both of two lists and, on the diagonal, on each."""

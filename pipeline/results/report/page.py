@@ -9,12 +9,14 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from linkcount.pipeline.core.settings import Counting
 from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.version import versions
+from linkcount.pipeline.population.strata import FEWEST_NAMED
 from linkcount.pipeline.records.prepared import Prepared
-from linkcount.pipeline.results.report import figures, strata, wording
+from linkcount.pipeline.results.report import figures, language, strata, tables, wording
 from linkcount.pipeline.results.report.groups import worst_groups
-from linkcount.pipeline.results.report.methods import is_blocked, methods
+from linkcount.pipeline.results.report.methods import is_blocked, methods, references
 from linkcount.pipeline.results.report.overlaps import Overlaps
 
 NOTICE_PLACE = "<!--notice-->"
@@ -37,7 +39,11 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {word: getattr(wording, word) for word in words} | {
         "label": strata.label,
         "breakable": _breakable,
+        "in_order": strata.in_order,
+        "finished": _finished,
+        "localised": language.number,
     }
+    templates.globals |= {"_": _marked_up, "tables": tables, "write_share": wording.share}
     return templates
 
 
@@ -55,8 +61,14 @@ def with_records(
 
 
 def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: Overlaps) -> str:
+    with language.speaking(study.report.language):
+        return _render(summary, study, prepared, overlaps)
+
+
+def _render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: Overlaps) -> str:
     named, others = strata.named_and_others(summary["population"])
     installed = versions()
+    paragraph = methods(summary, study, installed["linkcount"])
     return (
         _templates()
         .get_template("report.html")
@@ -73,8 +85,12 @@ def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: 
             most_models=figures.MOST_MODELS,
             named_strata=named,
             other_strata=others,
-            fewest_seen=strata.FEWEST_SEEN,
-            methods=methods(summary, study, installed["linkcount"]),
+            fewest_seen=FEWEST_NAMED,
+            methods=paragraph,
+            references=references(paragraph),
+            margins=tables.margins(summary),
+            lists_by=tables.lists_by(summary),
+            language=language.current(),
             settings=_settings(study),
             versions=installed,
             today=datetime.now(UTC).date(),
@@ -82,9 +98,23 @@ def render(summary: dict[str, Any], study: Study, prepared: Prepared, overlaps: 
     )
 
 
+def _marked_up(message: str, **values: Any) -> Markup:
+    """A message may hold markup, and the values put into it are escaped."""
+    shown = {name: _shown(value) for name, value in values.items()}
+    return Markup(language.current().messages.gettext(message)).format(**shown)
+
+
+def _finished(text: str) -> Markup:
+    """What a stage wrote. A sentence that the catalogue lacks stays in English, and is marked as such."""
+    english = Markup('<span lang="en" dir="ltr">{}</span>')
+    sentences = language.finished(wording.printable(text))
+    return Markup(" ").join(one if is_translated else english.format(one) for one, is_translated in sentences)
+
+
 def _breakable(name: object) -> Markup:
     """Let a narrow column break a name at its underscores, and not inside a word."""
-    return Markup("_<wbr>").join(wording.printable(str(name)).split("_"))
+    text = name if isinstance(name, Markup) else wording.printable(str(name))
+    return Markup("_<wbr>").join(text.split("_"))
 
 
 def _shown(value: Any) -> Any:
@@ -95,6 +125,8 @@ def _settings(study: Study) -> dict[str, str]:
     """No path is shown, since a folder's name may name a person or a source."""
     sections = study.model_dump(include={"blocking", "linkage", "population"}, exclude_none=True)
     sections["blocking"].pop("rules", None)
+    for name, source in study.lists.items():
+        sections[f"lists.{name}"] = source.model_dump(include=set(Counting.model_fields), exclude_none=True)
     if "decisions" in sections["linkage"]:
         sections["linkage"]["decisions"] = True
     return {

@@ -1,13 +1,17 @@
 """How numbers and users' labels are written for a reader."""
 
 import re
+from collections.abc import Callable
+
+from linkcount.pipeline.results.report.language import _, current
+from linkcount.pipeline.results.report.language import number as localised
 
 # Control characters are no valid SVG, and an unclosed change of direction would reverse the digits after it.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff\ud800-\udfff]")
 
 
 def count(number: float | None) -> str:
-    return "–" if number is None else f"{number:,.0f}"
+    return "–" if number is None else localised(f"{number:z,.0f}")
 
 
 def share(rate: float | None) -> str:
@@ -17,8 +21,8 @@ def share(rate: float | None) -> str:
     if rate in (0, 1):
         return f"{rate:.0%}"
     if rate < 0.0001 or 0.9999 < rate < 1:
-        return "under 0.01%" if rate < 0.5 else "over 99.99%"
-    return f"{rate:.2%}" if rate < 0.001 or 0.999 < rate < 1 else f"{rate:.1%}"
+        return _("under 0.01%") if rate < 0.5 else _("over 99.99%")
+    return localised(f"{rate:.2%}" if rate < 0.001 or 0.999 < rate < 1 else f"{rate:.1%}")
 
 
 def rate(estimate: float | None) -> str:
@@ -27,21 +31,24 @@ def rate(estimate: float | None) -> str:
 
 
 def bits(number: float | None) -> str:
-    return "–" if number is None else f"{number:z.1f}".replace("-", "−")
+    return "–" if number is None else localised(f"{number:z.1f}").replace("-", "−")
 
 
 def level(confidence: float) -> str:
-    return f"{confidence * 100:g}%"
+    return localised(f"{confidence * 100:g}%")
 
 
-def span(lower: float | None, upper: float | None) -> str:
+def span(lower: float | None, upper: float | None, write: Callable[[float], str] = count) -> str:
     if lower is None:
         return "–"
-    return f"{count(lower)} or more" if upper is None else f"{count(lower)} to {count(upper)}"
+    if upper is None:
+        return _("{lower} or more", lower=write(lower))
+    return _("{lower} to {upper}", lower=write(lower), upper=write(upper))
 
 
 def counted(number: float, one: str, many: str = "") -> str:
-    return f"{count(number)} {one if round(number) == 1 else many or one + 's'}"
+    noun = current().messages.ngettext(one, many or f"{one}s", round(number))
+    return f"{count(number)} {noun}"
 
 
 def printable(text: str) -> str:
