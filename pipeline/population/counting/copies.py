@@ -49,10 +49,13 @@ class _Pairs:
     def inexact(self) -> int:
         return int((~self.is_exact).sum())
 
-    def show_copying(self, ratio: float, *, has_peers: bool) -> bool:
+    def show_copying(self, ratio: float, peers: list["_Pairs"]) -> bool:
         """There are two signs. With only two lists the model could not undo a mistake, so both are needed."""
         has_excess = bool(ratio > EXCESS and np.log(ratio) > SURE * self.error())
-        return (has_excess or self.share_blanks()) if has_peers else (has_excess and self.share_blanks())
+        if not peers:
+            return has_excess and self.share_blanks
+        # Some blanks are the person's own, such as a middle name, and then every pair of lists shares them.
+        return has_excess or (self.share_blanks and 2 * sum(peer.share_blanks for peer in peers) < len(peers))
 
     def excess(self) -> float:
         """The exact pairs, over the number expected if each field differed independently. At least 1."""
@@ -69,6 +72,7 @@ class _Pairs:
         by_differences = np.bincount(self.differs.sum(axis=0).clip(max=2), minlength=3) + 0.5
         return float(np.sqrt([1, 4, 1] @ (1 / by_differences)))
 
+    @cached_property
     def share_blanks(self) -> bool:
         """Whether, on some field, exact pairs are blank together far more often than the other pairs are."""
         for first, second in zip(self.first == 0, self.second == 0, strict=True):
@@ -108,12 +112,13 @@ def find_copying(
     found = []
     for (one, other), some in pairs.items():
         # Mistakes come together in any list, so the other pairs of lists show what excess is usual.
-        usual = [value for lists, value in excess.items() if lists != (one, other)]
+        peers = [lists for lists in excess if lists != (one, other)]
+        usual = [excess[lists] for lists in peers]
         ratio = excess.get((one, other), 1.0) / float(np.quantile(usual or [1], 0.5, method="lower"))
         if other in (stated[one] or ()) or one in (stated[other] or ()):
             copier = one if other in (stated[one] or ()) else other
             is_clear = True
-        elif (one, other) in excess and some.show_copying(ratio, has_peers=bool(usual)):
+        elif (one, other) in excess and some.show_copying(ratio, [pairs[lists] for lists in peers]):
             evidence = some.evidence_for_first()
             copier = one if evidence > 0 else other
             is_clear = abs(evidence) > SURE**2

@@ -110,9 +110,7 @@ def rates(curves: Mapping[str, Sequence[Point]], marks: Sequence[float], x_axis:
     return chart
 
 
-def trend(
-    estimates: Sequence[tuple[float, float, float, float]], seen: Sequence[Point], names: Sequence[str], axis: str
-) -> Chart:
+def trend(estimates: Sequence[Sequence[float]], seen: Sequence[Point], names: Sequence[str], axis: str) -> Chart:
     """Each estimate is an x, a value and its interval. `names` are those of the estimates and of the people seen."""
     chart = _plane(pygal.XY, [BLUE, GREY, BLUE], axis, "", 3)
     top = max(upper for *_, upper in estimates)

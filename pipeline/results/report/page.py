@@ -127,6 +127,9 @@ def _settings(study: Study) -> dict[str, str]:
     sections["blocking"].pop("rules", None)
     for name, source in study.lists.items():
         sections[f"lists.{name}"] = source.model_dump(include=set(Counting.model_fields), exclude_none=True)
+    for values in sections.values():
+        if "where" in values:  # its values could be a person's
+            values["where"] = list(values["where"])
     if "decisions" in sections["linkage"]:
         sections["linkage"]["decisions"] = True
     return {
