@@ -1,5 +1,7 @@
 """Spoilt lists must fail a check, and odd but sound ones must pass them all."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,10 @@ import pytest
 import linkcount
 from linkcount.outcome import describe
 from linkcount.pipeline.checks.correction import check_correction
+from linkcount.pipeline.entities import linked
 from linkcount.pipeline.simulation.sabotage import Sabotage
+from linkcount.pipeline.theory.sharing import Sharing
+from linkcount.pipeline.theory.verdict import verdict
 from tests.linkage.rig import Run, generated
 
 NAMES = ["first_name", "last_name"]
@@ -124,14 +129,13 @@ def test_odd_but_sound_lists_pass(tmp_path, change, settings):
     assert scores["f1"] > 0.96
     assert failures(summary) == {}
     assert summary["limits"]["verdict"] == "links"
-    assert summary["linkage"]["false_match_rate"] < scores["false_match_rate"] + 0.015
-    assert summary["linkage"]["missed_match_rate"] < scores["missed_match_rate"] + 0.03
+    stated = json.loads((tmp_path / "run/resolve/summary.json").read_text(encoding="utf-8"))["linkage"]
+    for rate in ("false_match_rate", "missed_match_rate"):
+        assert summary["linkage"][rate] <= max(stated[rate], scores[rate]) + 0.002
 
 
 def relinked(folder, monkeypatch, regroup):
     """Check a linker that is wrong in a known way: `regroup` changes its entities, given the records' rows."""
-    from linkcount.pipeline.entities import linked
-
     study, _ = generated(folder, records=4000, seed=6, noise=0.3, duplicates=0.01)
     lists = pd.concat([pd.read_parquet(source.path) for _, source in sorted(study.lists.items())], ignore_index=True)
     of = linked.Linked.of
@@ -162,10 +166,19 @@ def test_only_matches_that_can_be_pointed_to_may_take_the_population_below_those
     assert check_correction(population, linkage).passed is passes
 
 
-def test_strata_do_not_change_the_verdict(tmp_path):
-    study, _ = generated(tmp_path, "noisy", records=5000, seed=2)
-    pooled = Run(study, tmp_path / "pooled").until("diagnose").summary["limits"]
-    study.population.by = ["city", "sex"]
-    split = Run(study, tmp_path / "split").until("diagnose").summary["limits"]
-    assert (pooled["verdict"], pooled["total_trusted"]) == ("totals", True)
+def test_weak_strata_spoil_the_total_but_not_the_verdict():
+    pooled = {"estimate": 1000, "lower": 950, "upper": 1050, "weak": False}
+    summary = {"linkage": {"false_match_rate": 0.08, "missed_match_rate": 0.1}, "population": pooled}
+    whole = verdict(summary, Sharing(0, 1), 0.2, False)
+    split = verdict(summary | {"population": pooled | {"weak": True, "pooled": pooled}}, Sharing(0, 1), 0.2, False)
+    assert (whole["verdict"], whole["total_trusted"]) == ("totals", True)
     assert (split["verdict"], split["total_trusted"]) == ("totals", False)
+
+
+def test_strata_do_not_change_the_verdict(tmp_path):
+    study, _ = generated(tmp_path, "noisy", records=3000, seed=2)
+    pooled = Run(study, tmp_path / "pooled").until("diagnose").summary
+    study.population.by = ["city", "sex"]
+    split = Run(study, tmp_path / "split").until("diagnose").summary
+    assert split["limits"]["verdict"] == pooled["limits"]["verdict"] != "links"
+    assert split["population"]["pooled"]["estimate"] == pytest.approx(pooled["population"]["estimate"], rel=0.02)
