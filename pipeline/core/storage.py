@@ -38,6 +38,8 @@ class Folder:
         if isinstance(place, Folder):
             return place
         text = os.fspath(place).removeprefix("file://")
+        if "://" in text and "://" not in text.rstrip("/"):
+            raise InputError(f"{text} names no bucket.")
         return cls(text.rstrip("/") if "://" in text else system.full_path(text))
 
     def __truediv__(self, name: str) -> "Folder":

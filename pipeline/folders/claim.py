@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
@@ -54,23 +55,26 @@ def claimed(out: Folder, scratch: Folder | None) -> Iterator[tuple[Folder, Lock]
 
 def is_run_folder(folder: Folder) -> bool:
     """Whether a run has used the folder. Its hidden files may have been lost in a copy."""
-    if (folder / STAGES_FOLDER).exists(LOCK) or folder.exists(MANIFEST):
-        return True
+    return (folder / STAGES_FOLDER).exists(LOCK) or folder.exists(MANIFEST) or bool(_summary_of_a_run(folder))
+
+
+def _summary_of_a_run(folder: Folder) -> dict[str, Any] | None:
+    """Another program's summary.json may speak of stages too, but it does not list its files and their format."""
     with suppress(InputError):
-        return bool(read_summary(folder))
-    return False
+        summary = read_summary(folder)
+        if "format" in summary and isinstance(summary.get("files"), list):
+            return summary
+    return None
 
 
 def written_by_runs(out: Folder) -> Written:
     """A run folder's manifest. If it has none, its summary names the outputs and its stages hold their originals."""
     if written := Written.read(out):
         return written
-    try:
-        summary = read_summary(out)
-    except InputError:
+    if not (summary := _summary_of_a_run(out)):
         return Written(out)
     frames = [f"{FRAMES_FOLDER}/{name}" for name in (out / FRAMES_FOLDER).names() if name.startswith("list-")]
-    outputs = list(filter(is_inside, summary.get("files", [])))
+    outputs = list(filter(is_inside, summary["files"]))
     written = Written(out, dict.fromkeys(["summary.json", *outputs, *frames]))
     for stage in summary["stages"].values() if out.local else ():  # a store may give a copy another tag
         originals = out / stage / "publish"

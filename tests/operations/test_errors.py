@@ -43,6 +43,7 @@ def read_only(monkeypatch, folder):
     [
         ("gs://bucket/run", "gs:// needs a package.*gcsfs"),
         ("nonsense://bucket/run", "no known kind of storage"),
+        ("s3:///", "names no bucket"),
         ("http://127.0.0.1:1/run", "web address"),
         ("{tmp}/file/run", "Not a directory"),
         ("{tmp}/file", "is a file"),
@@ -62,6 +63,7 @@ def test_a_study_in_a_store_that_needs_a_package(tmp_path):
         run("az://lists/study.toml", tmp_path, prefect=False)
 
 
+@pytest.mark.slow
 def test_a_wrong_address_of_the_store_is_named(tools):
     settings = {"AWS_ENDPOINT_URL": "no address", "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy"}
     assert "store's address" in tools.linkcount("estimate", "s3://bucket/run", status=2, env=settings).stderr
@@ -172,6 +174,7 @@ def test_a_sheet_keeps_its_rows_and_its_accents(tmp_path):
     assert (tmp_path / "plain.csv").read_bytes() == b"a,count\n1,2\n"
 
 
+@pytest.mark.slow
 def test_the_costliest_keys_show_only_the_parts_that_a_rule_takes(study, tmp_path):
     lists = shutil.copytree(study.parent, tmp_path / "lists")
     with open(lists / study.name, "a") as file:

@@ -44,9 +44,9 @@ def test_a_file_put_in_a_folder_that_a_refused_run_left_is_not_replaced(study, t
     assert (tmp_path / name).read_bytes() == mine
 
 
-@pytest.mark.parametrize("mine", ["stages/tmp/mine.txt", "study.toml"])
+@pytest.mark.parametrize("mine", ["stages/tmp/mine.txt", "study.toml", "summary.json"])
 def test_the_users_own_folder_is_left_as_it_was(study, tmp_path, mine):
-    Folder.at(tmp_path).write_text(mine, "")
+    Folder.at(tmp_path).write_text(mine, '{"stages": {}}')
     with pytest.raises(InputError, match="that no run wrote"):
         run(study, tmp_path, prefect=False)
     assert files(tmp_path) == {mine}
@@ -69,6 +69,7 @@ def test_an_output_that_is_changed_during_the_run_is_not_replaced(study, out, mo
 
 
 @pytest.mark.parametrize("has_manifest", [True, False])
+@pytest.mark.slow
 def test_the_folders_own_study_keeps_its_comments(out, has_manifest):
     if not has_manifest:
         (out / MANIFEST).unlink()
@@ -78,6 +79,7 @@ def test_the_folders_own_study_keeps_its_comments(out, has_manifest):
         assert (out / "study.toml").read_bytes() == mine
 
 
+@pytest.mark.slow
 def test_files_among_the_stages_stay(study, out):
     [report] = out.glob("stages/report-*")
     mine = [out / "stages/my-notes.txt", report / "notes.txt"]
@@ -89,6 +91,7 @@ def test_files_among_the_stages_stay(study, out):
     assert all(path.exists() for path in mine)
 
 
+@pytest.mark.slow
 def test_without_a_manifest_the_stages_tell_a_changed_output_and_the_rest_is_set_aside(study, out):
     (out / MANIFEST).unlink()
     mine = append(out / "study.toml")

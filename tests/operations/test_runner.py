@@ -54,6 +54,7 @@ def test_an_unchanged_study_reuses_everything_under_any_cluster(study, out, tool
     assert "count" in (out / "table.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_new_seed_or_model_redoes_only_what_depends_on_it(study, out, tmp_path):
     changed = shutil.copy(study, study.with_name("with-model.toml"))
     changed.write_text(study.read_text() + '\n[population]\nmodel = "Mt"\n')
@@ -62,6 +63,7 @@ def test_a_new_seed_or_model_redoes_only_what_depends_on_it(study, out, tmp_path
     assert len(list((out / "stages").glob("*-*"))) == len(ALL)
 
 
+@pytest.mark.slow
 def test_a_damaged_stage_is_redone(study, out, undisturbed, tools):
     damaged = next(path for path in (out / "stages").glob("resolve-*/**/*.parquet") if path.is_file())
     damaged.unlink()  # or its published link would be damaged too
@@ -70,12 +72,14 @@ def test_a_damaged_stage_is_redone(study, out, undisturbed, tools):
     assert tools.entities(out) == tools.entities(undisturbed)
 
 
+@pytest.mark.slow
 def test_the_published_study_repeats_the_run_with_other_workers(undisturbed, tmp_path, tools):
     summary = run(undisturbed / "study.toml", tmp_path, workers=3, memory="1200MB", prefect=False)
     assert tools.entities(tmp_path) == tools.entities(undisturbed)
     assert summary["population"]["estimate"] == pytest.approx(tools.summary(undisturbed)["population"]["estimate"])
 
 
+@pytest.mark.slow
 def test_every_task_can_run_twice_and_in_any_order(study, undisturbed, tmp_path, monkeypatch, tools):
     def map_twice(cluster, task, items, label):
         items = list(items)
@@ -95,6 +99,7 @@ def fill_the_disk(_):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.slow
 def test_a_full_disk_is_a_clear_error_that_loses_nothing(study, out, monkeypatch, tools):
     def write_until_full(work):
         work.scratch.write_text("shuffle", "personal data")
@@ -111,6 +116,7 @@ def test_a_full_disk_is_a_clear_error_that_loses_nothing(study, out, monkeypatch
     assert run(study, out, seed=1, prefect=False)["reused"] == before("resolve")
 
 
+@pytest.mark.slow
 def test_a_crash_while_outputs_are_replaced_is_completed_by_the_next_run(study, out, undisturbed, monkeypatch, tools):
     def rename_until_the_table(source, target, rename=os.rename):
         if target.endswith("table.csv"):
@@ -158,6 +164,7 @@ def test_two_runs_cannot_write_one_folder(study, out):
         run(study, out, prefect=False)
 
 
+@pytest.mark.slow
 def test_a_run_whose_stages_were_removed_can_be_followed_and_run_again(study, out, undisturbed, tools):
     shutil.rmtree(out / "stages")
     assert run(study, out, previous=out, prefect=False)["reused"] == []

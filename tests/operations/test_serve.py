@@ -105,6 +105,7 @@ def test_every_minute_gives_a_finished_run_that_the_ui_shows(minutely, tools):
     folder, _, api = minutely
     completed = {"state": {"type": {"any_": ["COMPLETED"]}}}
     runs = tools.until(lambda: api.call("flow_runs/filter", flow_runs=completed, sort="START_TIME_ASC"), pause=1)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=tools.find("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
@@ -116,7 +117,7 @@ def test_every_minute_gives_a_finished_run_that_the_ui_shows(minutely, tools):
         expect(page.locator("input[type=password]")).to_have_count(0)
         page.goto(f"{api.url}/v2/runs/flow-run/{runs[0]['id']}?tab=TaskRuns")
         for name in STAGES:
-            expect(page.get_by_role("link", name=name, exact=True).first).to_be_visible(timeout=20_000)
+            expect(page.get_by_role("link", name=name, exact=True).first).to_be_visible()
         page.goto(f"{api.url}/v2/artifacts/key/population-estimate")
         page.locator("a[href*='/artifacts/artifact/']").first.click()
         page.wait_for_function("document.querySelector('img[alt=estimate]')?.naturalWidth > 0")

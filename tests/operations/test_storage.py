@@ -91,7 +91,7 @@ def test_pruning_keeps_the_newest_good_runs_and_the_users_files(folder):
     series = Series(folder)
     runs = [folder / f"2026-01-0{day}T020000Z" for day in range(1, 7)]
     for run, good in zip(runs, [True, False, True, False, True, False], strict=True):
-        run.write_text("summary.json" if good else "stages/.lock", '{"stages": {}}')
+        run.write_text("summary.json" if good else "stages/.lock", '{"format": 1, "files": [], "stages": {}}')
     folder.write_text("notes/mine.txt", "")
     assert series.latest() is None
     series.point_to(runs[4])
