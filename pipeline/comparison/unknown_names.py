@@ -47,19 +47,23 @@ def _odd_names(parts: list[Column]) -> list[tuple[np.ndarray, list[bool]]]:
     rows = np.flatnonzero(is_repeated)
     if not len(rows):
         return []
-    least = _MOST_ELSEWHERE * holders[name_of[rows]]
-    is_odd = np.array([_uses_elsewhere(part, ~is_repeated)[part.index[rows]] <= least for part in parts])
+    most = (1 + _MOST_ELSEWHERE) * holders[name_of[rows]]
+    is_odd = np.array([_uses(part, np.ones(len(names), bool))[part.index[rows]] <= most for part in parts])
+    # One phrase may hide another that has the same words.
+    is_left = np.ones(len(names), bool)
+    is_left[rows[is_odd.any(axis=0)]] = False
+    is_odd |= np.array([_uses(part, is_left)[part.index[rows]] <= most for part in parts]) & is_left[rows]
     rows, is_odd = rows[is_odd.any(axis=0)], is_odd[:, is_odd.any(axis=0)]
     odd, first = np.unique(name_of[rows], return_index=True)
     tried = np.argsort(-holders[odd], kind="stable")[:_MOST_TRIED]
     return [(rows[name_of[rows] == odd[k]], is_odd[:, first[k]].tolist()) for k in tried]
 
 
-def _uses_elsewhere(part: Column, is_other: np.ndarray) -> np.ndarray:
-    """For each value: how many of the other records have its rarest word."""
+def _uses(part: Column, records: np.ndarray) -> np.ndarray:
+    """For each value: how many of these records have its rarest word."""
     hashes, value_of = part.words
     _, word = np.unique(hashes, return_inverse=True)
-    uses = np.bincount(word, np.append(part.counts(is_other), np.inf)[value_of])
+    uses = np.bincount(word, np.append(part.counts(records), np.inf)[value_of])
     return np.minimum.reduceat(uses[word], part.word_texts.offsets.to_numpy()[:-1])
 
 

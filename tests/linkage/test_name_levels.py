@@ -1,4 +1,4 @@
-"""The levels that are learnt from the values: several values, ranges, generations and the rarity of words."""
+"""What is learnt from the values: the levels of several values, ranges and words, and variants and unknowns."""
 
 import random
 
@@ -9,9 +9,12 @@ import pytest
 from linkcount.pipeline.blocking.scan import scan_blocks
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.column import Column
-from linkcount.pipeline.comparison.encode import Placeholders, pack_rows
+from linkcount.pipeline.comparison.encode import Placeholders, pack_rows, without_placeholders
 from linkcount.pipeline.comparison.frequencies import learn_levels, with_generations
 from linkcount.pipeline.comparison.scheme import Scheme
+from linkcount.pipeline.comparison.unknown_names import with_unknown_names
+from linkcount.pipeline.comparison.values import hash_texts
+from linkcount.pipeline.comparison.variants import find_variants
 from linkcount.pipeline.model.initial import first_model
 
 PARTS = ["given_name", "family_name"]
@@ -121,3 +124,37 @@ def test_blocking_keys(kind, part, together, apart):
     [column] = columns_of([kind], [(value,) for value in [*together, apart, None]])
     one, other, third, missing = column.key(part).tolist()
     assert one == other != third != missing == 0
+
+
+def invented(chance, count):
+    return ["".join(chance.choices("bcdfgklmnprst", k=7)) for _ in range(count)]
+
+
+def test_variants_come_from_the_library_and_from_sure_matches_but_not_from_twins():
+    chance = random.Random(2)
+    given = ["francisco", "paco", "orlen", *invented(chance, 30)]
+    rows = []
+    for family in invented(chance, 2000):
+        name = chance.choice(given)
+        other = "tuvi" if name == "orlen" and chance.random() < 0.3 else name
+        twin = chance.choice(given) if chance.random() < 0.2 else other
+        code = str(chance.randrange(10**6))
+        rows += [(name, family, code), (twin, family, code)]
+    found = find_variants(columns_of([*PARTS, "code"], rows), 0)
+    expected = hash_texts(pa.array(["francisco", "paco", "orlen", "tuvi"])).reshape(2, 2).tolist()
+    assert sorted(map(sorted, found)) == sorted(map(sorted, expected))
+
+
+@pytest.mark.parametrize("kinds", [["name"], PARTS])
+def test_a_phrase_for_an_unknown_person_is_found_in_any_language(kinds):
+    chance = random.Random(3)
+    given, family = invented(chance, 10), invented(chance, 20)
+    rows = [(chance.choice(given), chance.choice(family), str(chance.randrange(500))) for _ in range(3000)]
+    rows += [("kimligi", "belirsiz", str(chance.randrange(500))) for _ in range(12)]
+    rows += [("tavi", "dovrin", "77")] * 12  # one person
+    if kinds == ["name"]:
+        rows = [(f"{first} {last}", code) for first, last, code in rows]
+    columns = columns_of([*kinds, "code"], rows)
+    found = with_unknown_names(columns, [Placeholders(*np.zeros((2, 0), np.uint64))] * len(columns))
+    for column in without_placeholders(columns, found)[:-1]:
+        assert np.flatnonzero(column.key("") == 0).tolist() == list(range(3000, 3012))

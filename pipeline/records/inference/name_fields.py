@@ -88,13 +88,13 @@ def _recognise(groups: list[Group], agreement: NameAgreement) -> None:
             is_both = min(of_given, of_family) > max(_SHARED, of_given / 2, of_family / 2)
             concept = "full_name" if is_both else "given_name" if of_given > of_family else "family_name"
             if max(of_given, of_family) > _SHARED and name not in homes[concept] and name not in whole:
-                homes[concept][name] = replace(group.pop(name), kind=KINDS[concept], concept=concept)
+                homes[concept][name] = replace(group.pop(name), kind=KINDS[concept], concept=concept, qualifiers=_OWN)
 
 
 def _may_be_name(column: Candidate) -> bool:
     is_unknown = column.kind == "text" and column.concept is None
-    may_be_whole = column.concept in ("given_name", "family_name")
-    return (is_unknown or may_be_whole) and isinstance(column.recipe, str) and not column.qualifiers
+    may_be_whole = column.concept in ("given_name", "family_name") and not column.qualifiers
+    return (is_unknown or may_be_whole) and isinstance(column.recipe, str) and all(map(str.isdigit, column.qualifiers))
 
 
 def _cut_wholes(groups: list[Group], whole: Group, agreement: NameAgreement) -> None:

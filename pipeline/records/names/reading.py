@@ -71,7 +71,7 @@ def _with_further(main: pa.Array, generation: pa.Array | None, *further: pa.Arra
 
 def _without_kunya(names: pa.Array) -> tuple[pa.Array, pa.Array]:
     """ "Abu Salem" is what people call Salem's father, who has a given name too. Returns the rest, and the kunya."""
-    has_one = text.matches(names, rf"^{KUNYA} \pL\pL")
+    has_one = text.matches(names, rf"^{KUNYA} \S\S")
     kunya = text.changed(text.blanked(names, ~has_one), has_one, _kunya)
     return text.changed(names, has_one, lambda some: text.substitute(some, (r"^\S+ \S+ ?", ""))), kunya
 
@@ -163,7 +163,7 @@ class WholeNames:
         """The given and the family name, as far as the cell alone can tell."""
         parted = family_first(self.open)
         family, given = _last_and_rest(parted)
-        if (is_reversed := text.matches(parted, rf"^{SYLLABLE}+ \P{{Latin}}")).any():
+        if (is_reversed := text.matches(parted, rf"^{SYLLABLE}+ [^a-z]")).any():
             first, rest = first_and_rest(parted)
             family = pc.if_else(is_reversed, first, family)
             given = pc.if_else(is_reversed, pc.replace_substring(rest, " ", ""), given)

@@ -5,11 +5,11 @@ the word in the other script, among those in the lists, that it most likely spel
 """
 
 import heapq
+import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-import numpy as np
 import pyarrow as pa
 
 from linkcount.pipeline.records.names.alphabets import (
@@ -28,7 +28,7 @@ _UNLIKELY = 2.5
 _LONGEST_SPELLING = 6
 _LONGEST_WORD = 30
 _MOST_BALANCED = 5_000  # of the commonest Latin words
-_ROUNDS = 30
+_UNEVEN = 0.1  # how much commoner a name may be in one script than in the other, beyond chance
 _MUCH = 0.2  # of the words; see `Speller.learn`
 _VOWELS = "aeiou"
 _ARTICLE = re.compile(r"^ال(?=\w{3})")
@@ -70,24 +70,21 @@ class Speller:
     def _balance(self, latin: list[tuple[str, int]], ratio: float) -> None:
         """A name is about as common in one script as in the other, and `ratio` times as many words are Latin.
 
-        So where Omar and Umar account for one Arabic word, Ammar must spell the other that it could.
+        So where Omar and Umar account for one Arabic word, Ammar must spell the other that it could. The commonest
+        spellings choose first.
         """
-        number = {word: at for at, word in enumerate(self.weights)}
-        options = [
-            (at, number[word], cost) for at, (one, _) in enumerate(latin) for word, cost in self._options(one).items()
-        ]
-        if not options:
-            return
-        spelt, native, costs = map(np.array, zip(*options, strict=True))
-        held = np.array([count for _, count in latin])[spelt]
-        weights = np.array(list(self.weights.values()))
-        due = ratio * weights
-        for _ in range(_ROUNDS):
-            shares = weights[native] * np.exp(-costs)
-            taken = np.bincount(native, held * shares / np.bincount(spelt, shares)[spelt], len(weights))
-            doubt = 2 * np.sqrt(np.maximum(due, taken)) + 2
-            weights = weights * np.sqrt((np.clip(taken, due - doubt, due + doubt) + 1) / (taken + 1))
-        self.weights = dict(zip(number, weights.tolist(), strict=True))
+        taken: Counter[str] = Counter()
+        for spelling, count in latin:
+            options = self._options(spelling)
+            scores = {}
+            for word, cost in options.items():
+                due = ratio * self.weights[word]
+                room = max(due - taken[word], 0) + 2 * math.sqrt(due) + _UNEVEN * due
+                scores[word] = math.log(room) + 2 * math.log(min(room / count, 1)) - cost
+            if scores:
+                best = max(scores, key=scores.__getitem__)
+                taken[best] += count
+                self._chosen[spelling] = math.log(self.weights[best]) - options[best], romanised(best)
 
     def _options(self, latin: str) -> dict[str, float]:
         """The words that a Latin word may spell, and the cost of each."""
@@ -106,7 +103,7 @@ class Speller:
                 found[self._word_of[start]] = cost
             for end in range(at, min(at + _LONGEST_SPELLING, len(latin)) + 1):
                 for letter, more in self._letters.get(latin[at:end], ()):
-                    if start + letter in self._starts:
+                    if start + letter in self._starts and (end or not omits_vowels(letter)):
                         heapq.heappush(queue, (cost + more, start + letter, end))
             if start and at < len(latin):
                 heapq.heappush(queue, (cost + _cost_of_unwritten(latin, at, start[-1]), start, at + 1))
@@ -118,7 +115,7 @@ class Speller:
             if not word.isascii():
                 self._chosen[word] = 0.0, romanised(_ARTICLE.sub("", word))
             elif options := self._options(word) if len(word) > 1 else None:
-                score, best = max((np.log(self.weights[one]) - cost, one) for one, cost in options.items())
+                score, best = max((math.log(self.weights[one]) - cost, one) for one, cost in options.items())
                 self._chosen[word] = score, romanised(best)
             else:
                 self._chosen[word] = -2 * _UNLIKELY, _as_abjad(word) if self.drops_vowels else word
@@ -149,11 +146,11 @@ def _cost_of_unwritten(latin: str, at: int, before: str) -> float:
         is_doubled = (
             letter == latin[at - 1] or latin[at : at + 2] == latin[at - 2 : at] or latin[at - 2 : at + 1] == "shh"
         )
-        return _SLIGHT if is_doubled else np.inf
+        return _SLIGHT if is_doubled else math.inf
     if script_of(before) == "INDIC":
-        return _SLIGHT * (letter != "a") + _UNUSUAL * (letter not in "ao") * 2 if before >= "क" else np.inf
+        return _SLIGHT * (letter != "a") + _UNUSUAL * (letter not in "ao") * 2 if before >= "क" else math.inf
     if not omits_vowels(before):
-        return _UNUSUAL if letter == latin[at - 1] else np.inf
+        return _UNUSUAL if letter == latin[at - 1] else math.inf
     if not left or (latin[at - 1] in _VOWELS and before not in "عءע"):  # a last vowel and a long one are written
         return _UNLIKELY
     return _UNUSUAL if left == 1 and letter in "ou" else _SLIGHT

@@ -13,23 +13,23 @@ SYLLABLE = r"(?:\p{Han}|[\x{1100}-\x{115f}][\x{1160}-\x{11ff}]+)"
 KUNYA = f"(?:{lexicon.KUNYAS.replace(' ', '|')})"
 _ABD = r"(?:^|\b)abd(?:[aeou]+[lrsz]| [aeu]l)?"
 _ARABIC = (
+    (r"\babd[aeu]? ?[aeu]llah?\b", "abdullah"),
     (r"(^| )عبد ", r"\1عبد"),
     (r" (الدين|الله)( |$)", r"\1\2"),
     (r"( )(?:بن|بنت|ابن|ال) ", r"\1"),
-    (r"(^| )ال(\pL{3})", r"\1\2"),
+    (r"(^| )ال(\S{3})", r"\1\2"),
     (r" ابو ", " ابو"),
 )
-_ROMANISED_ARABIC = (
-    (r"\babd[aeu]? ?[aeu]llah?\b", "abdullah"),
+_LINKS = (
     (r" (?:[aeu][ld] ?d|[aeu]dd)(?:in|een|ine)\b", "aldin"),
     (r" (?:bin|bint|binti|ibn) ", " "),
-    (r" [ae]l (\pL\pL)", r" \1"),
+    (r" [ae]l (\S\S)", r" \1"),
     (r" abo?u ", " abu"),
 )
 # "Abdul Khan" is a whole name, but "Abdul Rahman" is one name of a longer one.
-_IN_WHOLE = ((rf"{_ABD} (\pL{{3,}} )", r"abdul\1"), (rf" {_ABD} (\pL{{3}})", r" abdul\1"))
-_IN_PART = ((rf"{_ABD} (\pL{{3}})", r"abdul\1"),)
-_IN_FAMILY = (*_IN_PART, (r"^(?:[ae]l|ال) (\pL\pL)", r"\1"), (r"^abo?u ", "abu"), ("^ابو ", "ابو"))
+_IN_WHOLE = ((rf"{_ABD} (\S{{3,}} )", r"abdul\1"), (rf" {_ABD} (\S{{3}})", r" abdul\1"))
+_IN_PART = ((rf"{_ABD} (\S{{3}})", r"abdul\1"),)
+_IN_FAMILY = (*_IN_PART, (r"^(?:[ae]l|ال) (\S\S)", r"\1"), (r"^abo?u ", "abu"), ("^ابو ", "ابو"))
 _COMPOUNDS = {"name": _IN_WHOLE, "given_name": _IN_PART, "family_name": _IN_FAMILY}
 _LEAST_WORDS = {"name": 2, "given_name": 1, "family_name": 1}  # that a name of each kind is expected to have
 
@@ -41,7 +41,7 @@ def tidy(names: pa.Array, kind: str, may_be_suffix: bool = False) -> tuple[pa.Ar
     """
     names = _without_unknowns(names)
     names, generations = _without_titles(names, kind, may_be_suffix)
-    names = rewritten(names, *_ARABIC, *_COMPOUNDS[kind], *_ROMANISED_ARABIC)
+    names = rewritten(names, *_ARABIC, *_COMPOUNDS[kind], *_LINKS)
     if kind != "name":
         names = rewritten(names, (f"({SYLLABLE}) ({SYLLABLE})", r"\1\2"))
     return names, generations
@@ -49,7 +49,7 @@ def tidy(names: pa.Array, kind: str, may_be_suffix: bool = False) -> tuple[pa.Ar
 
 def _without_unknowns(names: pa.Array) -> pa.Array:
     """ "NN masculino" and "3 campesinos" are no names. "Unknown Dovrin" keeps what is known."""
-    unknown = rf"(?:^| )(?:{'|'.join(lexicon.unknown_phrases())})(?: |$)|^n n(?: |$)|^\d+ \pL+$"
+    unknown = rf"(?:^| )(?:{'|'.join(lexicon.unknown_phrases())})(?: |$)|^n n(?: |$)|^\d+ [^\d ]+$"
 
     def rest(some: pa.Array) -> pa.Array:
         words = Words.of(text.words(text.substitute(some, (unknown, " "), (unknown, " "))))
