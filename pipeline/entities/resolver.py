@@ -22,6 +22,20 @@ from linkcount.pipeline.model.regions import Regions
 DRAWS = 16
 
 
+def scorer_of(model: Model, prior: Prior, threshold: float) -> Scorer:
+    scheme = model.structure.scheme
+    shape = len(scheme.fields), max(len(comparison.levels) for comparison in scheme.comparisons)
+    strength = np.zeros(shape)
+    rarity = np.zeros(shape)
+    shares = zip(scheme.comparisons, level_shares(model, MATCH), level_shares(model, NON_MATCH), strict=True)
+    for f, (comparison, m, u) in enumerate(shares):
+        strength[f, 1 : len(m)] = m[1:] / u[1:]
+        by_grade = np.bincount(comparison.grades, m) + 1e-9
+        log_odds_against = np.log(by_grade.max() / by_grade[comparison.grades])
+        rarity[f, : len(m)] = np.where(comparison.grades == EQUAL, 0, log_odds_against)
+    return Scorer(scheme.plan, model.weights, prior, strength, rarity, threshold)
+
+
 @dataclass(frozen=True)
 class Resolver:
     folder: Folder
@@ -38,18 +52,7 @@ class Resolver:
     propensity: SingletonPropensity = field(default_factory=SingletonPropensity)
 
     def scorer(self) -> Scorer:
-        scheme = self.model.structure.scheme
-        strength, rarity = np.zeros(
-            (2, len(scheme.fields), max(len(comparison.levels) for comparison in scheme.comparisons))
-        )
-        shares = zip(
-            scheme.comparisons, level_shares(self.model, MATCH), level_shares(self.model, NON_MATCH), strict=True
-        )
-        for f, (comparison, m, u) in enumerate(shares):
-            by_grade = np.bincount(comparison.grades, m) + 1e-9
-            strength[f, 1 : len(m)] = m[1:] / u[1:]
-            rarity[f, : len(m)] = np.log(by_grade.max() / by_grade[comparison.grades]) * (comparison.grades != EQUAL)
-        return Scorer(scheme.plan, self.model.weights, self.prior, strength, rarity, self.threshold)
+        return scorer_of(self.model, self.prior, self.threshold)
 
     def propensity_of(self, rows: pa.Array, which: np.ndarray) -> np.ndarray:
         if not self.propensity.is_known:

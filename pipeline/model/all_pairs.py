@@ -59,7 +59,7 @@ def _thin(compared: Compared, model: Model, rules: list[Rule], rows: int, seed: 
 
 
 def _expect(model: Model, counts: Counts, truncation: Truncation) -> Statistics:
-    mass = observed_mass(model, counts, truncation.mark(counts.patterns, model.structure.scheme))
+    mass, _ = observed_mass(model, counts, truncation.mark(counts.patterns, model.structure.scheme))
     return Statistics.of(model, counts.patterns, mass, counts.pairs / counts.seen)
 
 

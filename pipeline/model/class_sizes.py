@@ -22,9 +22,19 @@ def class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
     found_matches = totals[:, structure.first_match :].sum(axis=1)
     relatives = _relatives(scheme, totals[:, 1 : structure.first_match], found_matches)
     matches = (found_matches + 0.01) * scheme.can_match
+    matches = np.minimum(matches, _most_matches(scheme))
     random = np.maximum(scheme.pairs() - relatives.sum(axis=1) - matches, 1.0)
     careless = careless_share(totals)
     return np.column_stack([random, relatives, matches * (1 - careless), matches * careless])
+
+
+def _most_matches(scheme: Scheme) -> np.ndarray:
+    """[list pair]. A record has at most one match in a list that is free of duplicates."""
+    first, second = scheme.list_pairs
+    records = np.array(scheme.records, float)
+    has_duplicates = np.array(scheme.duplicates)
+    one_way = np.where(has_duplicates[second], np.inf, records[first])
+    return np.minimum(one_way, np.where(has_duplicates[first], np.inf, records[second]))
 
 
 def _relatives(scheme: Scheme, found: np.ndarray, matches: np.ndarray) -> np.ndarray:

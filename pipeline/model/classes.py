@@ -76,6 +76,10 @@ KIN = (
         needs=(("given name",), ("family name",)),
     ),
 )
+# Where no field names a person, strangers of one age and walk of life are alike in everything. They are as common
+# within a list as between two, which matches are not.
+_PEERS = {"peers": 0.4, "close peers": 0.65}
+_TRAITS = ("age", "category", "place", "other")
 # Each also gets a class of people who differ in nothing else, such as a father and a son of one name.
 _MAY_ALONE_DIFFER = (("event date", "date"), ("age",))
 
@@ -100,6 +104,8 @@ def related_classes(scheme: Scheme) -> list[Related]:
         for kin in KIN
         if all(map(fields, kin.needs))
     ]
+    if len(scheme.lists) > 1 and scheme.comparisons[personal_field(scheme)].kind in ("number", "category"):
+        classes += [Related(name, dict.fromkeys(_TRAITS, share), [], [], True) for name, share in _PEERS.items()]
     if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
         for f in (found[0] for found in map(fields, _MAY_ALONE_DIFFER) if found):
             if f != personal_field(scheme):

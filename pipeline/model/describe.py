@@ -49,6 +49,7 @@ def describe_fit(fit: Fit, tails: Tails, regions: Regions) -> dict[str, Any]:
         "converged": fit.converged,
         "rounds": len(fit.history),
         "history": fit.history,
+        "log_likelihood": fit.log_likelihood,
         "expected_matches": float(tails.matches.sum() + tails.blocked_out.sum()),
         "lost_in_blocking": float(tails.blocked_out.sum()),
         "classes": dict(zip(structure.classes, model.pairs.sum(axis=0).tolist(), strict=True)),

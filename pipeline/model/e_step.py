@@ -44,10 +44,11 @@ def observed_share(structure: Structure, posterior: np.ndarray, marks: np.ndarra
     return seen.T @ (sorts == np.arange(4)[:, None]).astype(float)
 
 
-def observed_mass(model: Model, counts: Counts, marks: np.ndarray) -> np.ndarray:
-    """The E step: [row, class], the pairs of each class that are seen in each row."""
-    posterior = model.classify(counts.patterns)[1]
-    return posterior * observed_share(model.structure, posterior, marks) * counts.pairs[:, None]
+def observed_mass(model: Model, counts: Counts, marks: np.ndarray) -> tuple[np.ndarray, float]:
+    """The E step: [row, class], the pairs of each class that are seen in each row; and the log likelihood of all."""
+    posterior, log_likelihood = model.expect(counts.patterns)
+    mass = posterior * observed_share(model.structure, posterior, marks) * counts.pairs[:, None]
+    return mass, float(counts.pairs @ log_likelihood)
 
 
 def draw_truncated(

@@ -33,6 +33,7 @@ _SPAN = 6  # rounds over which that is measured, since the draws make single rou
 class Fit:
     model: Model
     history: list[float]  # the share of the doubtful matches that changed hands in each round
+    log_likelihood: list[float]  # of the counted pairs, under the model that each round started from
 
     @property
     def converged(self) -> bool:
@@ -79,6 +80,7 @@ def fit(
     """
     structure = model.structure
     history = []
+    log_likelihood = []
     sampler = PatternSampler.of(model, counts, rare_classes(structure, _MATCH_DRAWS), seed)
     marks = truncation.mark(counts.patterns, structure.scheme)
     unit = counts.pairs / counts.seen
@@ -86,7 +88,8 @@ def fit(
     last = None
     control = None
     for number in range(rounds):
-        mass = observed_mass(model, counts, marks)
+        mass, reached = observed_mass(model, counts, marks)
+        log_likelihood.append(reached)
         layout = _restructured(model, counts, mass, sampler, truncation) if number in restructure_at else model
         seen = Statistics.of(layout, counts.patterns, mass, unit)
         if expect_all and number == _FULL_PASS_AT:
@@ -108,4 +111,4 @@ def fit(
         earlier.append(matches)
         if number + 1 >= _LEAST_ROUNDS and history[-1] < _SETTLED:
             break
-    return Fit(model, history)
+    return Fit(model, history, log_likelihood)

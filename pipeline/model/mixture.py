@@ -159,11 +159,11 @@ class Model:
         """Return each pattern's weight (its natural log likelihood ratio) and its probability of each class."""
         return mixture_kernel.classify(self.weights, patterns)[:2]
 
-    def log_likelihood(self, patterns: np.ndarray) -> np.ndarray:
-        """Of each pattern, given its pair of lists and its blanks."""
-        weight, _, as_non_match = mixture_kernel.classify(self.weights, patterns)
+    def expect(self, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each pattern's probability of each class, and its log likelihood given its lists and its blanks."""
+        weight, posterior, as_non_match = mixture_kernel.classify(self.weights, patterns)
         log_prior = self.weights.log_prior[patterns[:, 0]]
-        return as_non_match + np.logaddexp(0, weight + log_prior) - np.logaddexp(0, log_prior)
+        return posterior, as_non_match + np.logaddexp(0, weight + log_prior) - np.logaddexp(0, log_prior)
 
     def log_odds(self, patterns: np.ndarray) -> np.ndarray:
         return self.classify(patterns)[0] + self.weights.log_prior[patterns[:, 0]]

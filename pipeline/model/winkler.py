@@ -144,12 +144,15 @@ def _run_em(
 ) -> Fit:
     layout = blank_model(structure, model)
     history = []
+    log_likelihood = []
     before = np.zeros(len(counts))
     # Eq. 6 divided by 1 - λ, so that two sets of labels can each have their own weight.
     factors = [(labels, weight / max(1 - weight, 1e-9)) for labels, weight in weighted]
     patterns = np.concatenate([counts.patterns, *(labels.patterns for labels, _ in factors)])
     for _ in range(choices.rounds):
-        unlabelled = model.classify(counts.patterns)[1] * counts.pairs[:, None]
+        posterior, of_patterns = model.expect(counts.patterns)
+        log_likelihood.append(float(counts.pairs @ of_patterns))
+        unlabelled = posterior * counts.pairs[:, None]
         mass = np.concatenate([unlabelled, *(factor * labels.mass(model) for labels, factor in factors)])
         model = maximise(layout, Statistics.of(layout, patterns, mass, np.ones(len(mass))), choices.delta)
         matches = unlabelled[:, -1]
@@ -157,7 +160,7 @@ def _run_em(
         before = matches
         if history[-1] < _SETTLED:
             break
-    return Fit(model, history)
+    return Fit(model, history, log_likelihood)
 
 
 def maximise(layout: Model, sums: Statistics, delta: float) -> Model:
