@@ -70,7 +70,8 @@ class Bucket:
         order = np.argsort(component)
         leader = np.empty(len(order), np.int64)
         ordered = component[order]
-        leader[order] = leaders[np.argsort(self.uid[leaders])][np.cumsum(np.diff(ordered, prepend=ordered[:1]) != 0)]
+        rank_of_component = np.cumsum(np.diff(ordered, prepend=ordered[:1]) != 0)
+        leader[order] = leaders[np.argsort(self.uid[leaders])][rank_of_component]
         return leader
 
     def _find(self, positions: np.ndarray) -> np.ndarray:
@@ -96,6 +97,8 @@ class Bucket:
         odds = self.links["weight"].to_numpy() + pair_odds(scorer.prior)[self.source[a], self.source[b]]
         odds = np.where(np.abs(own_odds) >= FORCED, own_odds, odds)
         joinable = own_odds >= link_above
+
+        # Only the components that are not plainly one entity go to the kernel, each with its records side by side.
         plain_links = np.bincount(leader[a], joinable & (odds >= _PLAIN), size)
         is_hard = plain_links < pairs_in(np.bincount(leader, minlength=size))
         members = np.flatnonzero(is_hard[leader])
@@ -107,6 +110,8 @@ class Bucket:
         propensity = propensity_of(self.rows, members)
         odds[links] -= (propensity[place[a[links]]] + propensity[place[b[links]]]) * (np.abs(odds[links]) < FORCED)
         odds = np.where(joinable, odds, np.minimum(odds, SURE - 1))
+
+        # The kernel wants each component's links together, the likeliest first.
         first = place[leader[a[links]]]
         order = np.lexsort((place[a[links]] * size + place[b[links]], -odds[links], first))
         links = links[order]
@@ -126,14 +131,17 @@ class Bucket:
             sweeps,
             seed,
         )
+
         entity = leader.copy()
         probability = np.ones(len(odds))
         entity[members] = members[found]
         probability[links] = chance
         is_doubtful = np.zeros(size, bool)
-        is_doubtful[leader[members[(drawn != found[:, None]).any(axis=1)]]] = True
+        ever_differs = (drawn != found[:, None]).any(axis=1)
+        is_doubtful[leader[members[ever_differs]]] = True
         kept = is_doubtful[leader[members]]
-        return Grouping(entity, probability, members[kept], (np.cumsum(kept, dtype=np.int32) - 1)[drawn[kept]])
+        place_among_kept = np.cumsum(kept, dtype=np.int32) - 1
+        return Grouping(entity, probability, members[kept], place_among_kept[drawn[kept]])
 
 
 def _without_repeats(links: pa.Table) -> pa.Table:

@@ -46,7 +46,8 @@ def with_learnt_prior(work: Work, resolver: Resolver, buckets: range, matches: n
         propensity = learn_propensity(found.traits, found.alone)
         by_lists = np.abs(pair_odds(prior) - pair_odds(resolver.prior))[scheme.list_pairs]
         by_record = np.abs(propensity.of(found.traits) - resolver.propensity.of(found.traits))
-        moved = by_lists @ matches / (matches.sum() + 1) + by_record @ (1 - found.alone) / ((1 - found.alone).sum() + 1)
+        is_linked = 1 - found.alone
+        moved = by_lists @ matches / (matches.sum() + 1) + by_record @ is_linked / (is_linked.sum() + 1)
         # Expected F1 is greatest at a threshold of half that F1.
         half_f1 = (found.pairs.right.sum() + 1) / (found.pairs.linked.sum() + found.pairs.true.sum() + 2)
         threshold = np.clip(half_f1, *_THRESHOLDS)
@@ -73,8 +74,8 @@ def _group_sample(resolver: Resolver, share: float, number: int) -> _Sample:
     )
 
 
-def _joined(surveys: list[_Sample]) -> _Sample:
-    *counts, uid, traits, alone = zip(*(vars(survey).values() for survey in surveys), strict=True)
+def _joined(samples: list[_Sample]) -> _Sample:
+    *counts, uid, traits, alone = zip(*(vars(sample).values() for sample in samples), strict=True)
     order = np.argsort(np.concatenate(uid))
     by_record = (np.concatenate(parts, axis=-1)[..., order] for parts in (uid, traits, alone))
     return _Sample(*(reduce(add, parts) for parts in counts), *by_record)

@@ -51,10 +51,13 @@ def least_link_weight(fitted: Fitted, prior: Prior) -> np.ndarray:
     scheme = fitted.model.structure.scheme
     log_prior = fitted.model.weights.log_prior
     records = sum(scheme.records)
-    unlikely = ODDS < _ALWAYS_KEPT
-    least = np.log(np.clip(records / 3e7, 1e-3, 1e-2)) - np.maximum(pair_odds(prior)[scheme.list_pairs], log_prior)
-    too_many = np.cumsum(fitted.pairs[unlikely][::-1])[::-1] > max(records, _UNLIKELY_LINKS)
-    return np.maximum(least, ODDS[too_many.sum()] - np.maximum(log_prior, -1e3))
+    least_log_odds = np.log(np.clip(records / 3e7, 1e-3, 1e-2))
+    most_favourable_prior = np.maximum(pair_odds(prior)[scheme.list_pairs], log_prior)
+
+    # Weak fields would leave too many unlikely links, so the bar then rises until they are few enough.
+    at_or_above = np.cumsum(fitted.pairs[ODDS < _ALWAYS_KEPT][::-1])[::-1]
+    affordable_log_odds = ODDS[np.count_nonzero(at_or_above > max(records, _UNLIKELY_LINKS))]
+    return np.maximum(least_log_odds - most_favourable_prior, affordable_log_odds - np.maximum(log_prior, -1e3))
 
 
 def _weigh(

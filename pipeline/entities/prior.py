@@ -64,15 +64,17 @@ def learn_prior(scheme: Scheme, entities: np.ndarray, copies: np.ndarray, scale:
     """
     lists = len(scheme.lists)
     first, second = scheme.list_pairs
-    kept = np.minimum(
-        _MOST_DUPLICATES * (matches[first == second] + 0.1) / (scale * copies @ pairs_in(_COPIES) + 1e-9), 1
-    )
+    allowed = _MOST_DUPLICATES * (matches[first == second] + 0.1)
+    duplicate_pairs = scale * copies @ pairs_in(_COPIES)
+    kept = np.minimum(allowed / (duplicate_pairs + 1e-9), 1)
     copies = np.where(_COPIES > 1, copies * kept[:, None], copies)
     on_list = copies.sum(axis=1) + 1
     mean_copies = (copies @ _COPIES + 1.05) / on_list
-    shared = (np.square(on_list.sum()) - np.square(on_list).sum()) / 2
+    # Petersen's estimate of the people, pooled over all pairs of lists.
+    products = (np.square(on_list.sum()) - np.square(on_list).sum()) / 2
     times = np.bitwise_count(np.arange(2**lists)).astype(int)
-    people = max(shared / (entities @ (times * (times - 1) / 2) + 0.01), on_list.max() + 1)
+    overlaps = entities @ pairs_in(times)
+    people = max(products / (overlaps + 0.01), on_list.max() + 1)
     # A few imagined entities, spread as if the lists were independent, keep unseen vectors possible.
     smooth = _independent(people, on_list)
     entities = entities + np.minimum(smooth, 1.0) + 0.5 * (times == 1)

@@ -8,7 +8,8 @@ from linkcount.pipeline.entities.ring_kernel import Component, group_odds, holds
 
 _BURN_IN = 3
 _BEST_RIVALS = 3
-_CROSSABLE = 3.0  # weaker links come apart by single moves
+_SWAPPABLE = 0.0
+_CROSSABLE = 3.0  # log odds; weaker links come apart by single moves
 _SLACK = 3.0  # a group's odds seldom pass those of its best link by more
 _RARE = 7.0  # Gumbel noise passes this once in a thousand times
 
@@ -34,7 +35,7 @@ def _move(
     scorer: Scorer,
     workspace: Workspace,
 ) -> None:
-    """Draw a core's group from those of its neighbours, or leave it alone; then try to trade places with one.
+    """Draw a core's group from those of its neighbours, or leave it alone.
 
     The draw takes the greatest of the odds plus Gumbel noise, so a weak link's group need seldom be weighed at all.
     """
@@ -43,7 +44,6 @@ def _move(
         seen[other] = -1
     best = -np.log(-np.log(uniform(c.random_state)))
     chosen = -1
-    held = 0.0
     reached = 0
     while reached < len(near) and c.odds[links[reached]] + _SLACK + _RARE > best:
         other = near[reached]
@@ -57,27 +57,28 @@ def _move(
                 if odds + noise > best:
                     best = odds + noise
                     chosen = other
-                    held = odds
-    # Two sure pairs that could as well be crossed never part by single moves.
-    pick = int(uniform(c.random_state) * reached)
-    rival = -1
-    if chosen >= 0 and seen[near[pick]] != seen[chosen] and c.odds[links[pick]] + _SLACK > held:
-        record = near[pick]
-        while True:
-            if head[record] >= 0 and c.records.source[record] == c.records.source[core]:
-                rival = record
-            record = c.following[record]
-            if rival >= 0 or record == near[pick]:
-                break
-    if rival >= 0:
-        rest = _lift(c.following, head, rival)
-        gain = -held
-        for x, y, sign in ((core, rest, 1), (rival, chosen, 1), (rival, rest, -1)):
-            gain += sign * group_odds(c, x, y, scorer, workspace)
-        if np.log(uniform(c.random_state)) < gain:
-            chosen, rest = rest, chosen
-        splice(c.following, rival, rest)
     splice(c.following, core, chosen)
+
+
+@inline
+def _swap(c: Component, head: np.ndarray, core: int, rival: int, scorer: Scorer, workspace: Workspace) -> None:
+    """A Metropolis move in which two cores trade places. Two sure pairs never part by single moves."""
+    if c.records.source[core] != c.records.source[rival] or holds(c.following, core, rival):
+        return
+    own = _lift(c.following, head, core)
+    theirs = _lift(c.following, head, rival)
+    gain = 0.0
+    for x, y, sign in ((core, theirs, 1), (rival, own, 1), (core, own, -1), (rival, theirs, -1)):
+        gain += sign * group_odds(c, x, y, scorer, workspace)
+    if np.log(uniform(c.random_state)) < gain:
+        own, theirs = theirs, own
+    splice(c.following, core, own)
+    splice(c.following, rival, theirs)
+
+
+@inline
+def _any_of(near: np.ndarray, first: int, count: int, random_state: np.ndarray) -> int:
+    return near[first + int(uniform(random_state) * count)]
 
 
 @inline
@@ -129,6 +130,7 @@ def sample_groupings(
         starts[record + 2] += starts[record + 1]
     near = np.empty(starts[-1], np.int64)
     links = np.empty(starts[-1], np.int64)
+    strong = np.zeros(size, np.int64)  # how many of a core's links are; they come first
     seen = np.empty(size, np.int32)
     for k in range(len(c.odds)):
         x = np.int64(c.group[c.a[k]])
@@ -139,6 +141,8 @@ def sample_groupings(
             links[starts[x + 1]] = links[starts[y + 1]] = k
             starts[x + 1] += 1
             starts[y + 1] += 1
+            strong[x] += c.odds[k] > _SWAPPABLE
+            strong[y] += c.odds[k] > _SWAPPABLE
             if c.odds[k] > 0 and not holds(c.following, x, y) and group_odds(c, x, y, scorer, workspace) > 0:
                 splice(c.following, x, y)
     for sweep in range(-_BURN_IN, sweeps):
@@ -146,12 +150,16 @@ def sample_groupings(
             if starts[core + 1] > starts[core]:
                 own = slice(starts[core], starts[core + 1])
                 _move(c, core, head, near[own], links[own], seen, scorer, workspace)
+            if strong[core]:  # the proposal must not depend on the present groups, or the chain would be biased
+                partner = _any_of(near, starts[core], strong[core], c.random_state)
+                rival = _any_of(near, starts[partner], strong[partner], c.random_state)
+                _swap(c, head, np.int64(core), rival, scorer, workspace)
         for k in range(len(c.odds)):  # single moves cannot give up a strong link for two that are nearly as strong
             x = np.int64(c.group[c.a[k]])
             y = np.int64(c.group[c.b[k]])
             if is_live[k] and c.odds[k] > _CROSSABLE:
-                for_x = near[starts[x] + int(uniform(c.random_state) * min(starts[x + 1] - starts[x], _BEST_RIVALS))]
-                for_y = near[starts[y] + int(uniform(c.random_state) * min(starts[y + 1] - starts[y], _BEST_RIVALS))]
+                for_x = _any_of(near, starts[x], min(starts[x + 1] - starts[x], _BEST_RIVALS), c.random_state)
+                for_y = _any_of(near, starts[y], min(starts[y + 1] - starts[y], _BEST_RIVALS), c.random_state)
                 _cross(c, head, x, y, for_x, for_y, scorer, workspace)
         names = samples[max(sweep, 0)]
         for record in range(size):

@@ -68,11 +68,12 @@ def learn_propensity(traits: np.ndarray, alone: np.ndarray) -> SingletonPropensi
         for k, (own, at) in enumerate(zip(effects, index, strict=True)):
             p = probability(odds)
             information = np.bincount(at, p * (1 - p)) + 1
-            pull = np.bincount(at, alone - p) + information * own
+            score = np.bincount(at, alone - p) + information * own  # at an effect of 0
             is_used = (counts[k] >= _LEAST_RECORDS) & (values[k] != 0) | (k == 0)
-            excess = (pull**2 / information - 1)[is_used].sum() - 2 * np.sqrt(2 * is_used.sum())
-            spread = np.inf if k == 0 else max(excess, 0) / (information[is_used].sum() + 1)
-            wanted = pull / (information + 1 / spread) * is_used if spread else np.zeros(len(own))
+            # The variance of the effects is estimated from their chi-squared, less two of its standard deviations.
+            beyond_chance = (score**2 / information - 1)[is_used].sum() - 2 * np.sqrt(2 * is_used.sum())
+            variance = np.inf if k == 0 else max(beyond_chance, 0) / (information[is_used].sum() + 1)
+            wanted = score / (information + 1 / variance) * is_used if variance else np.zeros(len(own))
             step = np.clip(wanted - own, -1.5, 1.5)
             own += step
             odds = odds + step[at]

@@ -12,10 +12,10 @@ import numpy as np
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.model.mixture import Model
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.tails import DrawnMatches
 
 FLAWS = 4
-_TILT_SPREAD = 0.5  # the prior standard deviation of a stratum's tilt on each flaw
 _NEWTON_STEPS = 10
 _STRATA_AT_ONCE = 1000
 
@@ -67,9 +67,9 @@ class Visibility:
             shares /= shares.sum(axis=1, keepdims=True)
             mean = shares @ flaws
             covariance = np.tensordot(shares, products, 1) - mean[:, :, None] * mean[:, None]
-            gradient = excess - links[:, None] * mean - tilt / _TILT_SPREAD**2
-            curvature = links[:, None, None] * covariance + np.eye(FLAWS) / _TILT_SPREAD**2
+            gradient = excess - links[:, None] * mean - tilt / PRIORS.stratum_tilt**2
+            curvature = links[:, None, None] * covariance + np.eye(FLAWS) / PRIORS.stratum_tilt**2
             step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
-            tilt += step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / _TILT_SPREAD, 1)
+            tilt += step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / PRIORS.stratum_tilt, 1)
         factor = np.exp(tilt @ flaws.T)
         return factor @ self.unseen / (factor @ self.seen)

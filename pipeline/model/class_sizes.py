@@ -6,14 +6,9 @@ from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.model.classes import NAMESAKES, TWINS, related_classes
 from linkcount.pipeline.model.mixing import careless_share
 from linkcount.pipeline.model.mixture import Structure
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.shrinkage import shrink_counts
 from linkcount.pipeline.model.topics import personal_field
-
-_BETWEEN = 0.15  # the say of pairs between two lists in how common look-alikes usually are
-_APART = 0.3  # lists may record families whole, so twins can be this much rarer between them; namesakes cannot
-_MOST_TWINS = 0.25  # for each pair of other relatives
-_PROVEN_TWINS = 0.4
-_FEW_TWINS = 20  # within the lists, more than so many for each match there cannot be matches
 
 
 def class_sizes(structure: Structure, totals: np.ndarray) -> np.ndarray:
@@ -52,20 +47,20 @@ def _relatives(scheme: Scheme, found: np.ndarray, matches: np.ndarray) -> np.nda
     all_pairs = scheme.pairs()[:, None] + 1
 
     # Each class's rate within each list, shrunk to its rate over all lists.
-    weight = np.where(is_within, 1, _BETWEEN)
+    weight = np.where(is_within, 1, PRIORS.between_lists)
     found_within = found[is_within]
     expected_within = all_pairs[is_within] * (weight @ found) / (weight @ all_pairs) + 0.01
     rate = shrink_counts(found_within, found_within, expected_within, 1.0) / all_pairs[is_within]
 
     # Between two lists, a class's rate lies between its rates within them.
     least, most = np.sort([rate[first], rate[second]], axis=0) * all_pairs
-    least *= [_APART * kin.is_rare if personal in kin.by_chance else kin.is_rare for kin in related]
+    least *= [PRIORS.families_whole * kin.is_rare if personal in kin.by_chance else kin.is_rare for kin in related]
     sizes = np.clip(found + 0.01 * all_pairs / all_pairs.sum(), least, np.where(is_plain, np.inf, most))
 
     # Twins are rare among relatives, so without others such pairs are matches with a wrong given name. But where the
     # date is that of an event, whole families share it, and the lists hold too few duplicates to explain them.
-    explained_by_duplicates = _PROVEN_TWINS * matches[is_within].sum() + _FEW_TWINS
+    explained_by_duplicates = PRIORS.proven_twins * matches[is_within].sum() + PRIORS.few_twins
     proven = max(found_within[:, is_twin].sum() / explained_by_duplicates - 1, 0)
-    allowed = _MOST_TWINS * sizes[:, is_plain].sum() / (sizes[:, is_twin].sum() + 1e-9)
+    allowed = PRIORS.most_twins * sizes[:, is_plain].sum() / (sizes[:, is_twin].sum() + 1e-9)
     sizes[:, is_twin] *= min(allowed + proven, 1)
     return sizes

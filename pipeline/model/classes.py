@@ -6,30 +6,20 @@ chance. Matches have no such field.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Comparison, Scheme
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Structure
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.shrinkage import cap
 from linkcount.pipeline.model.topics import PERSONAL, WHEN, fields_on, personal_field, topics_of
 
 TWINS = "twins"
 NAMESAKES = "common namesakes"
-_COMMON_NAME = 60  # records that hold it
-_COMMONEST = 0.15  # the share that have such a family name, at most
-_DEFINING = 0.7  # a class is defined by the fields that it is first taken to share this often
-_MOSTLY = 0.5
-_SELDOM = 0.25
-_LEAST_ALIKE = 0.7
-_LEAST_ALIKE_IF_RARE = 0.97  # times as often as strangers
-_MANY_HOMES = 0.03  # for each match; fewer that share an identifier are matches with two gross mistakes
-_OTHER_SEX = 0.8  # times as often as strangers, at least
-_LOCAL_NAMES = 2.0  # neighbours share a given name up to this many times as often as strangers; a family does not
-_GIVEN_WORDS = 0.2  # of the words that strangers' whole names share
-_SAME_GIVEN_NAME = 0.01  # the least chance of one
-_MOST_FITTING = 1.5  # times the guess at how often relatives' whole names fit each other
+MATCH_LIKENESS = 3  # see `likeness`
 
 
 @dataclass(frozen=True)
@@ -78,8 +68,7 @@ KIN = (
 )
 # Where no field names a person, strangers of one age and walk of life are alike in everything. They are as common
 # within a list as between two, which matches are not.
-_PEERS = {"peers": 0.4, "close peers": 0.65}
-_TRAITS = ("age", "category", "place", "other")
+_PEERS = dict.fromkeys(("age", "category", "place", "other"), 0.65)
 # Each also gets a class of people who differ in nothing else, such as a father and a son of one name.
 _MAY_ALONE_DIFFER = (("event date", "date"), ("age",))
 
@@ -94,6 +83,15 @@ class Related:
     seldom: list[int]
     is_rare: bool
 
+    def described(self, scheme: Scheme) -> dict[str, Any]:
+        by_field = zip(scheme.fields, topics_of(scheme), strict=True)
+        return {
+            "first_guess_at_sharing": {field: self.shares.get(topic, 0.0) for field, topic in by_field},
+            "only_by_chance": [scheme.fields[f] for f in self.by_chance],
+            "seldom": [scheme.fields[f] for f in self.seldom],
+            "looks_like_matches": self.is_rare,
+        }
+
 
 def related_classes(scheme: Scheme) -> list[Related]:
     def fields(topics: tuple[str, ...]) -> list[int]:
@@ -105,7 +103,7 @@ def related_classes(scheme: Scheme) -> list[Related]:
         if all(map(fields, kin.needs))
     ]
     if len(scheme.lists) > 1 and scheme.comparisons[personal_field(scheme)].kind in ("number", "category"):
-        classes += [Related(name, dict.fromkeys(_TRAITS, share), [], [], True) for name, share in _PEERS.items()]
+        classes.append(Related("peers", _PEERS, [], [], True))
     if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
         for f in (found[0] for found in map(fields, _MAY_ALONE_DIFFER) if found):
             if f != personal_field(scheme):
@@ -115,7 +113,9 @@ def related_classes(scheme: Scheme) -> list[Related]:
 
 def likeness(structure: Structure) -> np.ndarray:
     """For each class: 0 for random pairs, 1 for relatives, 2 for look-alikes and 3 for matches."""
-    return np.array([0, *(1 + kin.is_rare for kin in related_classes(structure.scheme)), 3, 3])
+    return np.array(
+        [0, *(1 + kin.is_rare for kin in related_classes(structure.scheme)), MATCH_LIKENESS, MATCH_LIKENESS]
+    )
 
 
 def constrain_relatives(
@@ -133,24 +133,25 @@ def constrain_relatives(
     # Sex follows the given name, so relatives with names of their own must often differ on it too.
     is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and u[alike].sum() > 0.4
     if is_sex:
-        u = u * (1 - _OTHER_SEX * u[~alike].sum()) / u[alike].sum()
+        u = u * (1 - PRIORS.other_sex * u[~alike].sum()) / u[alike].sum()
     for c, kin in enumerate(related_classes(scheme), 1):
-        is_defining = kin.shares.get(topic, 0) >= _DEFINING
-        may_share_id = "identifier" in kin.shares and sizes[c] > _MANY_HOMES * sizes[structure.side(MATCH)].sum()
+        is_defining = kin.shares.get(topic, 0) >= PRIORS.defining
+        is_large = sizes[c] > PRIORS.homes_with_one_id * sizes[structure.side(MATCH)].sum()
+        may_share_id = "identifier" in kin.shares and is_large
         is_personal = f in kin.by_chance or (is_sex and personal in kin.by_chance)
         if is_personal or (topic == "identifier" and not may_share_id):
             _hold_to_chance(p[..., c], comparison, kin, u)
         elif kin.name == NAMESAKES and is_defining:
             _hold_below(p[..., c], alike & ~_is_common(comparison, sum(scheme.records)), u)
         elif f in kin.seldom:
-            cap(p[..., c], alike, max(_SELDOM, u[alike].sum()))
+            cap(p[..., c], alike, max(PRIORS.seldom, u[alike].sum()))
         elif is_defining and kin.is_rare:
             p[..., c] = m  # two people with one true value differ on it just as one person's records do
         elif is_defining:
-            cap(p[..., c], ~alike, _MOSTLY)  # or the class would leave its post to model some larger group
+            cap(p[..., c], ~alike, PRIORS.mostly)  # or the class would leave its post to model some larger group
         if f != personal and f not in kin.by_chance:
             # Or the class would shed its likest pairs, and the matches take them up, at no cost in likelihood.
-            least = p[..., alike, :1].sum(axis=-2) * (_LEAST_ALIKE_IF_RARE if kin.is_rare else _LEAST_ALIKE)
+            least = p[..., alike, :1].sum(axis=-2) * (PRIORS.least_alike_if_rare if kin.is_rare else PRIORS.least_alike)
             cap(p[..., c], ~alike, 1 - least)
 
 
@@ -159,7 +160,7 @@ def fitting_names(comparison: Comparison, u: np.ndarray) -> np.ndarray:
 
     Their given names may agree by chance, and a bare family name fits the whole family.
     """
-    by_chance = max(_GIVEN_WORDS * u[comparison.shares_some_words].sum(), _SAME_GIVEN_NAME)
+    by_chance = max(PRIORS.given_words * u[comparison.shares_some_words].sum(), PRIORS.same_given_name)
     is_bare = [level.outcomes == [o.ONE_WORD_WITHIN] for level in comparison.levels[1:]]
     return comparison.guess_m() * np.where(is_bare, 1, by_chance * (comparison.grades[1:] >= o.ALIKE))
 
@@ -168,26 +169,27 @@ def _hold_to_chance(p: np.ndarray, comparison: Comparison, kin: Related, u: np.n
     alike = comparison.grades[1:] >= o.ALIKE
     if comparison.kind == "name":  # it holds the family's name too
         in_family = max((p.mean(axis=(0, 1)) - u)[comparison.shares_some_words].sum(), 0)
-        _hold_below(p, alike, u + _MOST_FITTING * in_family * fitting_names(comparison, u))
+        _hold_below(p, alike, u + PRIORS.most_fitting * in_family * fitting_names(comparison, u))
         if "family name" in kin.shares:
-            cap(p, comparison.has_nothing_in_common, _SELDOM)
+            cap(p, comparison.has_nothing_in_common, PRIORS.seldom)
     elif comparison.kind in ("date", "number"):
         _hold_below(p, np.arange(len(u)) > 0, u)  # all but "different"
     else:
         is_local = comparison.kind == "given_name" and "family name" not in kin.shares and u[alike].sum() < 0.2
-        _hold_below(p, alike, u * (_LOCAL_NAMES if is_local else 1))
+        _hold_below(p, alike, u * (PRIORS.local_names if is_local else 1))
 
 
 def _is_common(comparison: Comparison, records: int) -> np.ndarray:
     """For each level but "missing", whether it is kept for values that many records hold."""
     same = [level for level in comparison.levels if level.grade == o.EQUAL]
-    from_top = np.cumsum([level.m for level in same[::-1]])[::-1] / sum(level.m for level in same)
-    common = [
-        level.bands[0]
-        for level, share in zip(same, from_top, strict=True)
-        if records * level.u > _COMMON_NAME * level.m and (share < _COMMONEST or comparison.kind == "given_name")
-    ]
-    return np.array([level.bands[0] >= min(common, default=o.BANDS) for level in comparison.levels[1:]])
+    share, chance = np.array([[level.m, level.u] for level in same]).T
+    holders = records * chance / share  # of a typical value in each band
+    as_common_or_more = np.cumsum(share[::-1])[::-1] / share.sum()
+    is_common = holders > PRIORS.common_name
+    if comparison.kind != "given_name":
+        is_common &= as_common_or_more < PRIORS.commonest
+    first_common = min((same[band].bands[0] for band in np.flatnonzero(is_common)), default=o.BANDS)
+    return np.array([level.bands[0] >= first_common for level in comparison.levels[1:]])
 
 
 def _hold_below(p: np.ndarray, levels: np.ndarray, most: np.ndarray) -> None:

@@ -23,23 +23,26 @@ def _dependence(steps: np.ndarray, mass: np.ndarray, unit: np.ndarray) -> tuple[
     fields = steps.shape[1]
     size = o.STEPS - 1
     marks = (steps[:, :, None] == np.arange(1, o.STEPS)).reshape(len(steps), size * fields).astype(np.float32)
-    observed, variance = (
-        ((marks.T * weight.astype(np.float32)) @ marks)
-        .astype(float)
-        .reshape(fields, size, fields, size)
-        .transpose(0, 2, 1, 3)
-        for weight in (mass, mass * unit)
-    )
+
+    def cross_table(weight: np.ndarray) -> np.ndarray:
+        """[field, other field, step, other step]"""
+        products = (marks.T * weight.astype(np.float32)) @ marks
+        return products.astype(float).reshape(fields, size, fields, size).transpose(0, 2, 1, 3)
+
+    observed = cross_table(mass)
+    variance = cross_table(mass * unit)
     total = observed.sum(axis=(2, 3), keepdims=True) + 1e-9
     rows = observed.sum(axis=3, keepdims=True) + 1e-12
     columns = observed.sum(axis=2, keepdims=True) + 1e-12
     expected = rows * columns / total
     gap = observed - expected
     unit = variance.sum(axis=(2, 3), keepdims=True) / total
-    is_clear = (gap**2 / (variance + np.maximum(-gap, 0) * unit + 1e-9)).sum(axis=(2, 3)) > _CLEAR
-    information = (observed * np.log(observed / expected + 1e-300)).sum(axis=(2, 3)) * is_clear
+    chi_squared = (gap**2 / (variance + np.maximum(-gap, 0) * unit + 1e-9)).sum(axis=(2, 3))
+    information = (observed * np.log(observed / expected + 1e-300)).sum(axis=(2, 3))
     entropy = -(rows * np.log(rows / total)).sum(axis=(2, 3))
-    return information / (np.minimum(entropy, entropy.T) + 1), np.abs(gap)[:, :, 1:, 1:].sum(axis=(2, 3))
+    explained = information / (np.minimum(entropy, entropy.T) + 1)
+    excess = np.abs(gap)[:, :, 1:, 1:].sum(axis=(2, 3))
+    return explained * (chi_squared > _CLEAR), excess
 
 
 def _choose_parents(others: np.ndarray, matches: np.ndarray, root: int) -> tuple[Parents, Parents]:

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
+from linkcount.pipeline.model.classes import related_classes
 from linkcount.pipeline.model.em import Fit
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.regions import Regions, error_curves
 from linkcount.pipeline.model.tails import ODDS, Tails
 from linkcount.pipeline.model.topics import personal_field
@@ -30,9 +32,8 @@ def level_shares(model: Model, side: int) -> list[np.ndarray]:
         first = shares[parents[0]] if parents else np.ones((1, len(sizes)))
         second = np.ones((1, len(sizes)))
         if len(parents) > 1:
-            second = (np.arange(o.GRADES)[:, None] == structure.scheme.comparisons[parents[1]].grades) @ shares[
-                parents[1]
-            ]
+            has_grade = np.arange(o.GRADES)[:, None] == structure.scheme.comparisons[parents[1]].grades
+            second = has_grade @ shares[parents[1]]
         shares[f] = np.einsum("ac,bc,ablc->lc", first, second, table)
         shares[f][0] = 0
     return [shares[f] @ sizes / sizes.sum() for f in range(len(shares))]
@@ -53,6 +54,10 @@ def describe_fit(fit: Fit, tails: Tails, regions: Regions) -> dict[str, Any]:
         "expected_matches": float(tails.matches.sum() + tails.blocked_out.sum()),
         "lost_in_blocking": float(tails.blocked_out.sum()),
         "classes": dict(zip(structure.classes, model.pairs.sum(axis=0).tolist(), strict=True)),
+        "class_definitions": {
+            kin.name: kin.described(scheme) for kin in related_classes(scheme) if kin.name in structure.classes
+        },
+        "priors": PRIORS.described(),
         "dependence": {
             name: {scheme.fields[f]: [scheme.fields[g] for g in own] for f, own in enumerate(parents) if own}
             for name, parents in zip(("non_matches", "matches"), structure.parents, strict=True)
@@ -76,7 +81,7 @@ def describe_fit(fit: Fit, tails: Tails, regions: Regions) -> dict[str, Any]:
     }
 
 
-def doubts(fit: Fit) -> list[str]:
+def doubts(fit: Fit, tails: Tails) -> list[str]:
     model = fit.model
     scheme = fit.model.structure.scheme
     found = []
@@ -99,7 +104,7 @@ def doubts(fit: Fit) -> list[str]:
                 "relatives or shared events and not people. Review some links."
             )
     first, second = scheme.list_pairs
-    for a, b, matches in zip(first, second, model.matches, strict=True):
+    for a, b, matches in zip(first, second, tails.matches.sum(axis=1), strict=True):
         room = min(scheme.records[a], scheme.records[b])
         if not (scheme.duplicates[a] or scheme.duplicates[b]) and matches > 1.1 * room + 10:
             found.append(

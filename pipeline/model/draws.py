@@ -23,18 +23,19 @@ class PatternSampler:
         if not len(counts):  # a lone record is in no pair
             counts = Counts(np.zeros((1, model.structure.scheme.width), np.uint8), np.ones(1), np.ones(1))
         random = np.random.default_rng([seed, *sizes.values()])
-        groups = counts.patterns[:, 0]
-        present = np.unique(groups)
+        list_pairs = counts.patterns[:, 0]
+        present = np.unique(list_pairs)
         rows = []
         classes = []
         share = []
-        for group in present:
-            members = np.flatnonzero(groups == group)
+        for list_pair in present:
+            members = np.flatnonzero(list_pairs == list_pair)
             edges = counts.pairs[members].cumsum()
             for c, size in sizes.items():
-                weight = np.sqrt(model.pairs[present, c] + 1)
-                draws = 20 + int(size * np.sqrt(model.pairs[group, c] + 1) / weight.sum())
-                rows.append(members[np.searchsorted(edges, (np.arange(draws) + 0.5) / draws * edges[-1])])
+                roots = np.sqrt(model.pairs[:, c] + 1)  # so that small pairs of lists get enough draws too
+                draws = 20 + int(size * roots[list_pair] / roots[present].sum())
+                evenly_spaced = (np.arange(draws) + 0.5) / draws * edges[-1]
+                rows.append(members[np.searchsorted(edges, evenly_spaced)])
                 classes.append(np.full(draws, c))
                 share.append(np.full(draws, 1 / draws))
         blanks = counts.patterns.take(np.concatenate(rows), axis=0)
@@ -43,14 +44,18 @@ class PatternSampler:
 
     def draw(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """Return the patterns, and how many pairs each stands for."""
-        groups = self.blanks[:, 0]
-        mixing = np.log(model.mixing)
-        last = len(model.structure.classes) - 1
+        list_pairs = self.blanks[:, 0]
+        careless = len(model.structure.classes) - 1
         fields = len(model.structure.scheme.fields)
-        odds = np.exp((self.blanks[:, 1 : 1 + fields] == 0) @ mixing[:fields] + mixing[fields:][groups])
-        list_factor = np.where(self.classes == last, odds, 1) / (1 + model.weights.mix[groups, last] * (odds - 1))
-        share = self.share * np.where(self.classes < model.structure.first_match, 1, list_factor)
-        cell = groups * np.int64(last + 1) + self.classes
+
+        # Careless matches have more blanks, so the draws of each match class are weighted by theirs.
+        of_blanks, of_lists = np.split(np.log(model.mixing), [fields])
+        odds = np.exp((self.blanks[:, 1 : 1 + fields] == 0) @ of_blanks + of_lists[list_pairs])
+        mean_odds = 1 + model.weights.mix[list_pairs, careless] * (odds - 1)
+        by_blanks = np.where(self.classes == careless, odds, 1) / mean_odds
+        share = self.share * np.where(self.classes < model.structure.first_match, 1, by_blanks)
+
+        cell = list_pairs * np.int64(careless + 1) + self.classes
         pairs = model.pairs.ravel()[cell] * share / np.bincount(cell, share)[cell]
         return model.draw(self.blanks, self.classes, self.chance), pairs
 

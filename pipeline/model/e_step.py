@@ -13,14 +13,12 @@ import numpy as np
 from linkcount.pipeline.comparison.counts import Counts
 from linkcount.pipeline.comparison.rules import Rule, offered
 from linkcount.pipeline.comparison.scheme import Scheme
-from linkcount.pipeline.model.classes import likeness
+from linkcount.pipeline.model.classes import MATCH_LIKENESS, likeness
 from linkcount.pipeline.model.draws import PatternSampler
-from linkcount.pipeline.model.gross_mistakes import unproven
-from linkcount.pipeline.model.mixture import MATCH, Model, Structure
+from linkcount.pipeline.model.mixture import Model, Structure
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.statistics import Statistics
 
-_FAINT = 0.15
-_CLEAR = 0.6  # a class counts as observed in a pattern as its probability there rises between these
 _TRACE = 1e-6  # lets a cell that no draw hit fall back on a wider average
 
 
@@ -37,11 +35,16 @@ class Truncation:
 
 def observed_share(structure: Structure, posterior: np.ndarray, marks: np.ndarray) -> np.ndarray:
     """[pattern, class]: how far the class can be seen. It is hidden by the classes that are less like a match."""
-    sorts = likeness(structure)
-    seen = (sorts >= np.array([[0], [1], [2], [2]])) / (_CLEAR - _FAINT) @ posterior.T - _FAINT / (_CLEAR - _FAINT)
-    np.clip(seen, 0, 1, out=seen)
-    seen[1:] *= marks[[0, 0, 1]]
-    return seen.T @ (sorts == np.arange(4)[:, None]).astype(float)
+    rank = likeness(structure)
+    ranks = np.arange(MATCH_LIKENESS + 1)
+    # Look-alikes and matches do not hide each other, or nothing could be learnt where they meet.
+    stands_with = rank >= np.minimum(ranks, MATCH_LIKENESS - 1)[:, None]
+    standing_out = stands_with.astype(float) @ posterior.T
+    seen = np.clip((standing_out - PRIORS.faint) / (PRIORS.clear - PRIORS.faint), 0, 1)
+    for_relatives, for_matches = marks
+    seen[1:MATCH_LIKENESS] *= for_relatives
+    seen[MATCH_LIKENESS] *= for_matches
+    return seen.T @ (rank == ranks[:, None]).astype(float)
 
 
 def observed_mass(model: Model, counts: Counts, marks: np.ndarray) -> tuple[np.ndarray, float]:
@@ -58,12 +61,10 @@ def draw_truncated(
     structure = model.structure
     patterns, pairs = sampler.draw(model)
     posterior = model.classify(patterns)[1]
-    matches = structure.side(MATCH)
     seen = observed_share(structure, posterior, truncation.mark(patterns, structure.scheme))
     mass = np.zeros_like(seen)
     mass[np.arange(len(patterns)), sampler.classes] = pairs
     hidden = mass * (1 - seen)
-    hidden[:, matches] *= 1 - unproven(model, patterns, mass[:, matches].sum(axis=1), posterior)[:, None]
     return patterns, mass, hidden
 
 
@@ -76,14 +77,13 @@ def truncated_sums(model: Model, sampler: PatternSampler, truncation: Truncation
         return hidden
     # The draws only say what share of a cell is hidden: their luck in hitting it would add up over the rounds.
     drawn = Statistics.of(model, patterns, mass, np.ones(len(mass)))
-    overall = hidden.totals.sum(axis=0)
-    overall /= drawn.totals.sum(axis=0) + _TRACE
+    hidden_share = hidden.totals.sum(axis=0) / (drawn.totals.sum(axis=0) + _TRACE)
     for side, f in np.ndindex(2, len(structure.scheme.comparisons)):
-        tables = (
-            structure.table(by_cell, side, f)[:, :, 1:] for by_cell in (hidden.by_cell, drawn.by_cell[..., 0], model.p)
-        )
-        sums, hits, p = tables
-        by_level = (sums[..., 0].sum(axis=(0, 1)) + _TRACE * overall) / (hits.sum(axis=(0, 1)) + _TRACE)
-        share = (sums[..., 0] + _TRACE * by_level) / (hits + _TRACE)
-        sums[:] = (share * hits.sum(axis=2, keepdims=True) * p)[..., None]
+        sums = structure.table(hidden.by_cell, side, f)[:, :, 1:]
+        hits = structure.table(drawn.by_cell, side, f)[:, :, 1:, :, 0]
+        p = structure.table(model.p, side, f)[:, :, 1:]
+        share_by_level = (sums[..., 0].sum(axis=(0, 1)) + _TRACE * hidden_share) / (hits.sum(axis=(0, 1)) + _TRACE)
+        share_by_cell = (sums[..., 0] + _TRACE * share_by_level) / (hits + _TRACE)
+        expected = hits.sum(axis=2, keepdims=True) * p
+        sums[:] = (share_by_cell * expected)[..., None]
     return hidden

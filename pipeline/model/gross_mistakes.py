@@ -8,17 +8,9 @@ import numpy as np
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Comparison
 from linkcount.pipeline.model.mixture import MATCH, Model
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.shrinkage import cap
 from linkcount.pipeline.model.topics import personal_field
-
-_GROSS = 0.12  # for each slight mistake
-_TWO_SLIPS = 0.07  # the share of whole names that are spoilt, at one slip a pair
-_SHORT_NAME = 2.0  # in a whole name of two words, a nickname is a gross mistake too
-_MOST_UNLIKE = 0.2  # the share of the matches that may differ wholly on the personal field, or on a family name
-_LEAST_UNLIKE = 0.4  # of the guess; or relatives would take all such matches for good
-_LEAST_SPOILT = 0.8  # likewise, for a whole name
-_GROWTH = 1.5  # in a round, beyond the guess
-_CONTESTED = (0.3, 0.5)  # the guess gains its say as the chance that such a match passes for relatives rises so
 
 
 def guess_mistakes(comparison: Comparison, counts: np.ndarray) -> np.ndarray:
@@ -26,12 +18,14 @@ def guess_mistakes(comparison: Comparison, counts: np.ndarray) -> np.ndarray:
     guess = comparison.guess_m()
     grades = comparison.grades[1:]
     if comparison.comparator in (o.NAME, o.DATE):
-        slight = (counts[grades == o.ALIKE].sum() + 20 * guess[grades == o.ALIKE].sum()) / (counts.sum() + 20)
-        gross = _GROSS * slight
+        with_prior = counts + 20 * guess
+        slight = with_prior[grades == o.ALIKE].sum() / with_prior.sum()
+        gross = PRIORS.gross_per_slight * slight
         if comparison.kind == "name":  # it takes two slips to spoil a long name, and they leave some of its words
-            gross *= _SHORT_NAME * np.clip(3 - comparison.words, 0, 1)
-            gross += _TWO_SLIPS * np.log(1 - min(slight, 0.8)) ** 2
-            guess[comparison.has_nothing_in_common] *= _GROSS / 4
+            gross *= np.clip(3 - comparison.words, 0, 1)
+            slips = -np.log(1 - min(slight, 0.8))  # in a pair, if their number is Poisson
+            gross += PRIORS.spoilt_by_two_slips * slips**2
+            guess[comparison.has_nothing_in_common] *= PRIORS.gross_per_slight / 4
         guess[grades == o.UNLIKE] *= gross / guess[grades == o.UNLIKE].sum()
     return guess / guess.sum()
 
@@ -53,27 +47,9 @@ def bound_mistakes(last: Model, f: int, m: np.ndarray, guess: np.ndarray) -> Non
     gross = guess[is_unlike].sum()
     if is_personal:  # relatives must get there first, since nothing would make the matches give such pairs back
         before = _personal_levels(last)
-        cap(m, is_unlike, max(gross, _GROWTH * before[is_unlike].sum() / before.sum()))
+        cap(m, is_unlike, max(gross, PRIORS.gross_growth * before[is_unlike].sum() / before.sum()))
     if is_personal or comparison.kind == "family_name":
-        cap(m, is_unlike, _MOST_UNLIKE)
-        cap(m, ~is_unlike, 1 - gross * (_LEAST_SPOILT if is_whole_name else _LEAST_UNLIKE))
+        cap(m, is_unlike, PRIORS.most_gross)
+        cap(m, ~is_unlike, 1 - gross * (PRIORS.least_spoilt if is_whole_name else PRIORS.least_gross))
     if is_whole_name:  # both of its parts would have to be wrong
-        cap(m, comparison.has_nothing_in_common, _MOST_UNLIKE * gross)
-
-
-def unproven(model: Model, patterns: np.ndarray, matches: np.ndarray, posterior: np.ndarray) -> np.ndarray:
-    """For drawn patterns that each stand for so many `matches`: the share of those not to fill in where hidden.
-
-    Filling in hidden matches from the model only repeats what it last believed. Where relatives hide the matches that
-    differ on the personal field, those beyond the guess therefore have to be seen afresh in each round.
-    """
-    structure = model.structure
-    f = personal_field(model.structure.scheme)
-    comparison = structure.scheme.comparisons[f]
-    counts = _personal_levels(model)
-    is_unlike = comparison.grades == o.UNLIKE
-    guessed = guess_mistakes(comparison, counts)[is_unlike[1:]].sum() * counts.sum()
-    excess = max(1 - guessed / counts[is_unlike[1:]].sum(), 0)
-    differs = is_unlike[patterns[:, 1 + f]]
-    as_relatives = posterior[:, 1 : structure.first_match].sum(axis=1) * differs
-    return excess * as_relatives * np.interp(as_relatives @ matches / (differs @ matches + 1e-9), _CONTESTED, (0, 1))
+        cap(m, comparison.has_nothing_in_common, PRIORS.most_gross * gross)

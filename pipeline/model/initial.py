@@ -6,10 +6,10 @@ from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.model.classes import Related, fitting_names, related_classes
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model, Parents, Structure
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.topics import fields_on, personal_field, topics_of
 
 _ERROR_SCALES = {"careful match": 0.6, "careless match": 3.0}
-_MOVED = 0.8  # how often a part of an address is new, where its finest part is
 
 
 def guesses(scheme: Scheme, related: list[Related], f: int, u: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def first_model(scheme: Scheme) -> Model:
         for side in (NON_MATCH, MATCH):
             structure.table(p, side, f)[:, :, 1:] = expected
         if parent := structure.parent(MATCH, f):
-            after_move = _MOVED * comparison.guess_u()[:, None] + (1 - _MOVED) * expected
+            after_move = PRIORS.moved * comparison.guess_u()[:, None] + (1 - PRIORS.moved) * expected
             structure.table(p, MATCH, f)[parent.grades == o.UNLIKE, :, 1:] = after_move
     everyone = scheme.pairs()
     first, second = scheme.list_pairs

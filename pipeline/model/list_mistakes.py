@@ -4,10 +4,10 @@ import numpy as np
 
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.model.mixture import MATCH, Structure
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.shrinkage import shrink_counts
 from linkcount.pipeline.model.topics import personal_field
 
-_PRIOR_MISTAKES = 10.0  # the strength of the gamma prior on a pair of lists' overall rate of slight mistakes
 _SCALINGS = 3
 
 
@@ -26,7 +26,7 @@ def learn_match_factors(
     mix /= mix.sum(axis=1, keepdims=True)
     tables = [_Table(structure, f, p, by_lists, mix) for f in range(len(comparisons))]
     slight, usually = np.sum([table.slight_mistakes() for table in tables], axis=0)
-    overall = (slight + _PRIOR_MISTAKES) / (usually + _PRIOR_MISTAKES)
+    overall = (slight + PRIORS.list_mistakes) / (usually + PRIORS.list_mistakes)
     first, second = scheme.list_pairs
     personal = personal_field(scheme)
     for f, table in enumerate(tables):

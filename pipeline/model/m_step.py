@@ -9,15 +9,12 @@ from linkcount.pipeline.model.classes import constrain_relatives, related_classe
 from linkcount.pipeline.model.gross_mistakes import bound_mistakes, guess_mistakes
 from linkcount.pipeline.model.initial import guesses
 from linkcount.pipeline.model.list_mistakes import learn_match_factors
-from linkcount.pipeline.model.mixing import MOST_CARELESS, learn_mixing
+from linkcount.pipeline.model.mixing import learn_mixing
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model, Structure
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.shrinkage import shrink_counts, shrink_shares
 from linkcount.pipeline.model.statistics import Statistics
 from linkcount.pipeline.model.topics import personal_field
-
-_MISSPELT = 0.3  # a share of the likelihood ratio of equal names
-_MANY_MATCHES = 100
-_PRIOR_MATCHES = 5.0
 
 
 def _marginal(comparison: Comparison, sums: np.ndarray, guess: np.ndarray) -> np.ndarray:
@@ -99,20 +96,30 @@ def _matches(structure: Structure, f: int, sums: np.ndarray, last: Model) -> np.
     bound_mistakes(last, f, marginal[:, 0], guess)
     p = _conditional(pooled, marginal, structure.parent(MATCH, f), MATCH)
     contexts = sums[..., 0].sum(axis=2, keepdims=True)
-    member = (np.arange(1, o.GRADES)[:, None] == grades).astype(float)
-    observed = member @ sums[..., 0].sum(axis=(0, 1))
-    expected = member @ (contexts * p).sum(axis=(0, 1))
-    usual = np.array([[0.7, 2.0], [0.7, 2.0], [1.0, 1.0]])
-    lift = (observed + _PRIOR_MATCHES * usual) / (expected + _PRIOR_MATCHES)
-    odds = lift[:, 1] / lift[:, 0] / (lift[-1, 1] / lift[-1, 0])
+    odds = _careless_odds(sums[..., 0], contexts * p, grades)
     if f == personal_field(structure.scheme):  # relatives hide its gross mistakes just where they are commonest
-        odds[0] = max(odds[0], odds[1])
-    factor = np.column_stack([np.ones(len(grades)), np.clip(odds, 1, MOST_CARELESS)[grades - 1]])
-    mix = (contexts + 1e-3) / (contexts + 1e-3).sum(axis=3, keepdims=True)
+        odds[o.UNLIKE] = max(odds[o.UNLIKE], odds[o.ALIKE])
+    factor = np.column_stack([np.ones(len(grades)), np.clip(odds, 1, PRIORS.most_careless)[grades]])
+    class_shares = (contexts + 1e-3) / (contexts + 1e-3).sum(axis=3, keepdims=True)
     classes = p * factor
     for _ in range(4):  # until the two classes mix to the pooled table again
-        classes = classes * p / (classes / classes.sum(axis=2, keepdims=True) * mix).sum(axis=3, keepdims=True)
+        mixed = (classes / classes.sum(axis=2, keepdims=True) * class_shares).sum(axis=3, keepdims=True)
+        classes *= p / mixed
     return classes / classes.sum(axis=2, keepdims=True)
+
+
+def _careless_odds(observed: np.ndarray, expected: np.ndarray, grades: np.ndarray) -> np.ndarray:
+    """[grade]: the odds ratio of that grade against equal values, between careless and careful matches.
+
+    Both tables are [context, context, level, class], and `expected` is what the classes would show if they were alike.
+    """
+    has_grade = (np.arange(o.GRADES)[:, None] == grades).astype(float)
+    usual = np.ones((o.GRADES, 2))
+    usual[[o.UNLIKE, o.ALIKE]] = 0.7, 2.0
+    seen = has_grade @ observed.sum(axis=(0, 1)) + PRIORS.careless_matches * usual
+    careful, careless = (seen / (has_grade @ expected.sum(axis=(0, 1)) + PRIORS.careless_matches)).T
+    ratio = careless / careful
+    return ratio / ratio[o.EQUAL]
 
 
 def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float) -> None:
@@ -124,7 +131,8 @@ def _keep_below_same(structure: Structure, f: int, p: np.ndarray, matches: float
     u = structure.table(p, NON_MATCH, f)[:, :, 1:, :1].mean(axis=(0, 1))
     misspelt = np.isin([level.outcomes[0] for level in comparison.levels[1:]], (o.VERY_CLOSE, o.CLOSE, o.SIMILAR))
     best = (m / u)[:, :, comparison.grades[1:] == o.EQUAL].max(axis=(0, 1, 2))
-    m[:, :, misspelt] = np.minimum(m[:, :, misspelt], _MISSPELT * (1 + matches / _MANY_MATCHES) * best * u[misspelt])
+    greatest_ratio = best * PRIORS.misspelt_worth * (1 + matches / PRIORS.many_matches)
+    m[:, :, misspelt] = np.minimum(m[:, :, misspelt], greatest_ratio * u[misspelt])
     m /= m.sum(axis=2, keepdims=True)
 
 
@@ -133,14 +141,15 @@ def maximise(structure: Structure, sums: Statistics, last: Model) -> Model:
     p = np.ones((structure.cells, len(structure.classes)))
     list_factor = np.ones((structure.cells, len(sums.totals)))
     pairs = class_sizes(structure, sums.totals)
-    mix = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
-    found = mix.sum()
-    mix /= found
+    by_class = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
+    found = by_class.sum()
+    mix = by_class / found
     by_lists = np.ascontiguousarray(np.moveaxis(sums.by_lists, 0, 1))
     for f in range(len(structure.scheme.comparisons)):
         others, matches = (np.s_[:, :, 1:, structure.side(side)] for side in (NON_MATCH, MATCH))
         of_matches = structure.table(sums.by_cell, MATCH, f)[matches]
-        m = structure.table(p, MATCH, f)[matches] = _matches(structure, f, of_matches, last)
+        m = _matches(structure, f, of_matches, last)
+        structure.table(p, MATCH, f)[matches] = m
         of_others = structure.table(sums.by_cell, NON_MATCH, f)[others]
         of_random = structure.table(by_lists, NON_MATCH, f)[:, :, 1:]
         if structure.scheme.comparisons[f].kind == "name":

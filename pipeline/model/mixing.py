@@ -8,21 +8,16 @@ import numpy as np
 
 from linkcount.pipeline.core.odds import log_odds
 from linkcount.pipeline.model.mixture import Model
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.statistics import Statistics
-
-MOST_CARELESS = 10.0  # times the odds of a mistake, or for each blank
-_USUAL = 0.7  # the mean of the prior on a blank's log odds
-_PRECISION = 5.0  # its precision
-_USUAL_BASE = -1.0  # likewise for a pair with no blank
-_BASE_PRECISION = 1e-3
-_ALIKE_LISTS = 2.0  # the precision with which a list pair's are taken to be like the others'
 
 
 def careless_share(totals: np.ndarray) -> np.ndarray:
     """Of the matches in each pair of lists, from the pairs by [list pair, class]."""
     careless = totals[:, -1]
     matches = totals[:, -2:].sum(axis=1)
-    return (careless + 10 * (careless.sum() + 2) / (matches.sum() + 10)) / (matches + 10)
+    overall = (careless.sum() + 2) / (matches.sum() + 10)
+    return (careless + 10 * overall) / (matches + 10)
 
 
 def learn_mixing(model: Model, sums: Statistics) -> np.ndarray:
@@ -30,17 +25,21 @@ def learn_mixing(model: Model, sums: Statistics) -> np.ndarray:
     curvature = sums.by_blank[:, :-2]
     observed, expected = sums.by_blank[:, -2:].T
     fields = len(model.structure.scheme.fields)
-    groups = len(model.pairs)
+    list_pairs = len(model.pairs)
     blanks = slice(fields)
     lists = slice(fields, None)
-    mean = np.repeat([_USUAL, _USUAL_BASE], [fields, groups])
-    precision = np.diag(np.repeat([_PRECISION, _BASE_PRECISION + _ALIKE_LISTS], [fields, groups]))
-    precision[lists, lists] -= _ALIKE_LISTS / groups
+
+    # The prior is normal. The list pairs' intercepts are drawn towards their own mean.
+    mean = np.repeat([PRIORS.blank_mean, PRIORS.careless_mean], [fields, list_pairs])
+    precision = np.diag(np.repeat([PRIORS.blank_precision, PRIORS.careless_precision], [fields, list_pairs]))
+    precision[lists, lists] += PRIORS.lists_precision * (np.eye(list_pairs) - 1 / list_pairs)
+
     before = np.log(model.mixing)
     before[lists] += log_odds(model.weights.mix[:, -1])
     target = curvature @ before + observed - expected + precision @ mean
     curvature = curvature + precision
-    after = np.clip(np.linalg.solve(curvature, target), 0, np.log(MOST_CARELESS))
+    after = np.clip(np.linalg.solve(curvature, target), 0, np.log(PRIORS.most_careless))
+    # The bounds are for the blanks, so the intercepts are solved again given those.
     after[lists] = np.linalg.solve(curvature[lists, lists], target[lists] - curvature[lists, blanks] @ after[blanks])
     after[lists] -= log_odds(careless_share(sums.totals))
     return np.exp(after)

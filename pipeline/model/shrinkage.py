@@ -2,7 +2,8 @@
 
 import numpy as np
 
-_DOUBT = 3.0  # a deviation whose squared z-score is this large is half believed
+from linkcount.pipeline.model.priors import PRIORS
+
 _TINY = 1e-300
 
 
@@ -14,7 +15,7 @@ def shrink_counts(
     Unlike a Dirichlet prior this leaves a rare level at its expected size, yet lets a clear excess through in full.
     """
     gap = observed - expected
-    noise = _DOUBT * (variance + np.maximum(-gap, 0) * unit) + _TINY
+    noise = PRIORS.half_believed * (variance + np.maximum(-gap, 0) * unit) + _TINY
     return (observed * gap**2 + expected * noise) / (gap**2 + noise)
 
 

@@ -10,12 +10,9 @@ import numpy as np
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.entities.invisible import INVISIBLE
 from linkcount.pipeline.entities.rates import Resolved
+from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.population.capture_counts import BITS, MOST_COPIES, CaptureCounts, add_cells
 
-# A record that cannot be linked to one match may yet be linked to another, so it is less often lost to a larger entity.
-_LOST_TO_SEVERAL = 0.65
-_UNSEEN_DOUBT = 0.4  # relative standard deviation of the number of unseen matches
-_RATE_DOUBT = 0.3  # relative standard deviation of the estimated false and missed links
 _STEPS = 12
 
 
@@ -40,8 +37,8 @@ def _unseen_pairs(resolved: Resolved, draws: int, seed: int) -> np.ndarray:
         pairs.sum(axis=1, keepdims=True)
         for pairs in (resolved.unseen, overdrawn, resolved.matches, resolved.false, resolved.missed)
     )
-    in_unseen = _UNSEEN_DOUBT * np.hypot(unseen, overdrawn)
-    in_draws = _RATE_DOUBT * np.hypot(false, missed)
+    in_unseen = PRIORS.unseen_doubt * np.hypot(unseen, overdrawn)
+    in_draws = PRIORS.rate_doubt * np.hypot(false, missed)
     scale = 1 if resolved.doubt is None else resolved.doubt / (np.hypot(in_unseen.sum(), in_draws.sum()) + 1e-9)
     random = np.random.default_rng([seed, 3])
     noise = _standard_normal(random, draws, draws - 1)
@@ -70,7 +67,7 @@ def correct(found: CaptureCounts, resolved: Resolved, scheme: Scheme, seed: int)
     unseen_share = (resolved.unseen + 1e-3) / (resolved.matches + 1)
     by_partner = unseen_share[row[:, None], scheme.plan.list_pair[source]]
     mean_share = (partners * by_partner).sum(axis=1) / (size[whole] - 1)
-    chance = copies[whole, source] * mean_share * np.where(size[whole] > 2, _LOST_TO_SEVERAL, 1)
+    chance = copies[whole, source] * mean_share * np.where(size[whole] > 2, PRIORS.lost_to_several, 1)
 
     lone = 1 << BITS * source
     mean = drawn.mean(axis=1, keepdims=True)

@@ -60,4 +60,4 @@ def run(work: Work) -> None:
     Fitted(model, regions, tails.matches.sum(axis=1), tails.blocked_out, tails.pairs).write(work.folder)
     tails.drawn.write(work.folder)
     work.folder.write_json("summary.json", {"fit": describe_fit(fit, tails, regions), **summary})
-    work.warnings += doubts(fit) + out_of_reach(tails, asked)
+    work.warnings += doubts(fit, tails) + out_of_reach(tails, asked)

@@ -36,19 +36,22 @@ def prior_weight(lists):
     return PEOPLE_ON[(copies > 0) @ [1, 2, 4]] * np.prod(on_each)
 
 
+@pytest.mark.parametrize("rarity", [1, 10], ids=["weak links", "strong links"])
 @pytest.mark.parametrize("source", [[0, 0, 1, 2, 2], [0, 0, 0, 1, 1, 2]])
-def test_namesakes_are_grouped_as_often_as_the_posterior_says(source):
+def test_namesakes_are_grouped_as_often_as_the_posterior_says(source, rarity):
     """All records are equal, so each that joins a person multiplies the likelihood by one ratio."""
     source = np.array(source)
     packed = Packed(["given_name"], [("ilka",)] * len(source), source)
-    model = replace(packed.model, pairs=np.tile(packed.model.pairs[1] * [1e6, *[1] * (packed.model.p.shape[1] - 1)], (6, 1)))
+    sizes = np.full_like(packed.model.pairs, 1e-9)
+    sizes[:, [0, -2]] = 1  # random pairs and careful matches, alike in all pairs of lists
+    model = replace(packed.model, pairs=sizes)
     pairs = np.array(list(combinations(range(len(source)), 2)))
     patterns = patterns_of(packed.rows, pairs, model)
     weight = model.classify(patterns)[0]
 
     exact, total = np.zeros((len(source),) * 2), 0.0
     for people in partitions(list(range(len(source)))):
-        likelihood = np.exp(weight[0] * (len(source) - len(people)))
+        likelihood = np.exp(weight[0] * (len(source) - len(people))) / rarity ** len(people)
         posterior = likelihood * np.prod([prior_weight(source[person]) for person in people])
         total += posterior
         for person in people:
@@ -60,7 +63,7 @@ def test_namesakes_are_grouped_as_often_as_the_posterior_says(source):
     links = {"a": pairs[:, 0], "b": pairs[:, 1], "pattern": patterns_to_arrow(patterns), "weight": weight}
     bucket = Bucket(pa.table(records | {"source": source, "row": packed.rows}), pa.table(links | {"odds": 0 * weight}))
     log_copies = np.log(COPIES * [factorial(k) for k in range(5)] + 1e-300)
-    scorer = scorer_of(model, Prior(np.log(PEOPLE_ON), log_copies), 0.5)
+    scorer = scorer_of(model, Prior(np.log(PEOPLE_ON / rarity), log_copies), 0.5)
     sampled = bucket.group(scorer, lambda rows, which: np.zeros(len(which)), -np.inf, 1, 40_000, 0).probability
-    assert 0.05 < exact.min() < exact.max() - 0.1 < 0.85
+    assert ((exact > 0.1) & (exact < 0.9)).mean() > 0.5
     assert sampled == pytest.approx(exact, abs=0.02)

@@ -16,7 +16,7 @@ from linkcount.pipeline.model.initial import first_model
 from linkcount.pipeline.model.mixing import learn_mixing
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model
 from linkcount.pipeline.model.statistics import Statistics
-from tests.linkage.rig import Run, generated, plain_scheme
+from tests.linkage.rig import Run, generated, plain_scheme, study_of
 
 SCHEME = plain_scheme(["given_name", "family_name", "date", "code", "category"], [40_000])
 MATCHES, BLANK = 12_000, 0.05
@@ -54,6 +54,9 @@ def test_planted_parameters_are_recovered(table, rules):
     counts, matches = table
     fit = fitted(counts, rules)
     assert fit.converged
+    gains = np.diff(fit.log_likelihood)
+    assert gains.sum() > 0
+    assert gains.min() > -1e-3 * gains.sum()
     assert fit.model.matches.sum() == pytest.approx(MATCHES, rel=0.03)
     m, u = level_shares(fit.model, MATCH), level_shares(fit.model, NON_MATCH)
     for f, field in enumerate(PLANTED):
@@ -112,3 +115,25 @@ def test_pairs_are_compared_again_if_the_first_model_dropped_some_that_matter(tm
     assert misled.stages["fit"].exists("compared.json")
     assert not usual.stages["fit"].exists("compared.json")
     assert misled.scores(truth)["f1"] == pytest.approx(usual.scores(truth)["f1"], abs=0.005)
+
+
+@pytest.mark.slow
+def test_peers_are_not_matches_where_no_field_names_anyone(tmp_path):
+    """A hidden walk of life ties all the traits together, which no network of two parents can show."""
+    random = np.random.default_rng(0)
+    people, traits = 2400, 9
+    kind = random.integers(12, size=people)
+    usual = random.integers(6, size=(12, traits))[kind]
+    values = np.where(random.random(usual.shape) < 0.6, usual, random.integers(6, size=usual.shape))
+    born = 1930 + 5 * kind + random.integers(10, size=people)
+    held = {name: np.flatnonzero(random.random(people) < 0.6) for name in "ab"}
+    lists = {}
+    for name, who in held.items():
+        is_changed = random.random((len(who), traits)) < 0.04
+        written = np.where(is_changed, random.integers(6, size=is_changed.shape), values[who])
+        lists[name] = np.column_stack([born[who], written]).astype(str)
+    fields = {"born": "number"} | {f"trait{number}": "category" for number in range(traits)}
+    run = Run(study_of(tmp_path, lists, fields, clean="ab"), tmp_path / "run").until("resolve")
+    scores = run.scores({(name, str(row)): person for name, who in held.items() for row, person in enumerate(who)})
+    assert scores["f1"] > 0.91
+    assert run.summary["linkage"]["expected_matches"] == pytest.approx(scores["pairs_true"], rel=0.1)

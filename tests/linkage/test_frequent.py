@@ -11,6 +11,7 @@ from tests.linkage.rig import PERSON, Run, shaped, strangers, study_of
 FIELDS = ("first_name", "last_name", "sex", "birth_date", "city")
 
 
+@pytest.mark.slow
 def test_frequent_people_cost_the_others_nothing(tmp_path):
     shape = Shape(people=3000, fields=FIELDS, frequent=(5000, 1000, 200, 30), seed=1)
     runs = []
@@ -31,6 +32,7 @@ def test_frequent_people_cost_the_others_nothing(tmp_path):
         assert run.summary["population"][bound] == pytest.approx(plain.summary["population"][bound], rel=0.03)
 
 
+@pytest.mark.slow
 def test_lists_in_which_everyone_is_frequent(tmp_path):
     study, truth = shaped(tmp_path, Shape(people=100, fields=FIELDS, frequent=(300,) * 100, seed=1))
     run = Run(study, tmp_path / "run").until("resolve")

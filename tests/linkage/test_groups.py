@@ -19,6 +19,7 @@ def assert_each_calibrated(run, truth):
             assert abs(stated[rate] - value) <= max(0.5 * min(value, stated[rate]), 0.005) + luck, (stated, true)
 
 
+@pytest.mark.slow
 def test_a_minority_that_blocking_loses_more_often(tmp_path):
     study, truth = shaped(tmp_path, Shape(people=10_000, capture=(0.8, 0.5), duplicates=0, minority=0.2, seed=1))
     study.blocking.rules = [["birth_date"], ["first_name", "last_name:phonetic"]]
@@ -32,6 +33,7 @@ def test_a_minority_that_blocking_loses_more_often(tmp_path):
     assert count["lower"] < people < count["upper"] < count["uncorrected"]["upper"]
 
 
+@pytest.mark.slow
 def test_a_noisy_cohort_beside_two_clean_registers(tmp_path):
     fields = ("first_name", "last_name", "sex", "birth_date", "city")
     shape = Shape(people=10_000, capture=(0.7, 0.6, 0.1), noise=(0.5, 0.5, 3), fields=fields, seed=2)
@@ -43,6 +45,7 @@ def test_a_noisy_cohort_beside_two_clean_registers(tmp_path):
     assert_each_calibrated(run, truth)
 
 
+@pytest.mark.slow
 def test_strata_change_neither_the_entities_nor_the_pooled_rates(tmp_path):
     study, _ = shaped(tmp_path, Shape(people=1500, minority=0.3, seed=3))
     split = Run(study, tmp_path / "split").until("resolve")

@@ -1,5 +1,7 @@
 """Populations in which some strangers look like matches, or some matches like relatives."""
 
+from random import Random
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +11,7 @@ import pytest
 from linkcount.pipeline.core.study import make_study
 from linkcount.pipeline.entities.singletons import learn_propensity
 from linkcount.pipeline.model.classes import NAMESAKES
-from linkcount.pipeline.simulation import draw
+from linkcount.pipeline.simulation import draw, mistakes
 from linkcount.pipeline.simulation.shapes import Shape
 from tests.linkage.rig import PERSON, Run, generated, link, rewrite, shaped, strangers, study_of
 
@@ -175,7 +177,7 @@ def test_two_people_with_many_records_each_stay_two(tmp_path):
     assert len({entities["a", str(n)] for n in range(len(rows) - 10)}) == len(people)
 
 
-def test_loneliness_follows_the_traits_that_matter_and_no_others():
+def test_the_singleton_propensity_follows_the_traits_that_matter_and_no_others():
     random = np.random.default_rng(0)
     age, noise = random.integers(1, 5, (2, 20_000)).astype(np.uint64)
     traits = np.array([np.full(len(age), 99, np.uint64), age, noise + np.uint64(10)])
@@ -185,6 +187,7 @@ def test_loneliness_follows_the_traits_that_matter_and_no_others():
     assert not learn_propensity(traits, (random.random(len(age)) < 0.6).astype(float)).is_known
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own", [("name",), ("given_names", "family_names")])
 def test_a_fathers_name_does_not_merge_brothers(tmp_path, own):
     def f1(folder, *more):
@@ -192,3 +195,23 @@ def test_a_fathers_name_does_not_merge_brothers(tmp_path, own):
         return Run(study, folder / "run").until("resolve").scores(truth)["f1"]
 
     assert f1(tmp_path / "with", "father") > f1(tmp_path / "without") - 0.01
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
+def test_brothers_whose_given_names_are_never_wholly_wrong_are_not_corrected_into_one(tmp_path, seed):
+    random, dice = np.random.default_rng(seed), Random(seed)
+    family, people = families(random)
+    people = np.column_stack([people, draw.names(random, "male", PEOPLE)[family]])
+    held = {name: np.flatnonzero(random.random(PEOPLE) < 0.45) for name in "abc"}
+    lists = {name: people[who] for name, who in held.items()}
+    for rows in lists.values():
+        for column in (0, 1, 4):
+            at = np.flatnonzero(random.random(len(rows)) < 0.06)
+            rows[at, column] = [mistakes.typo(dice, name) for name in rows[at, column]]
+    roles = {"born": "event", "town": "event", "father": "relative"}
+    run = link(tmp_path, lists, PERSON | {"town": "category", "father": "given_name"}, roles=roles)
+    scores = run.scores({(name, str(row)): person for name, who in held.items() for row, person in enumerate(who)})
+    population = run.summary["population"]
+    assert run.summary["linkage"]["missed_match_rate"] < scores["missed_match_rate"] + 0.013
+    assert population["estimate"] == pytest.approx(population["uncorrected"]["estimate"], rel=0.015)
