@@ -55,7 +55,7 @@ def commented_study(study: Study, prepared: Prepared | None, summary: Mapping[st
     for name in study.lists:
         comments[f"lists.{name}"] = [
             *(_profile(prepared.quality[name]) if prepared else ()),
-            "Set `duplicates = false` if no one is on this list twice.",
+            *(() if study.lists[name].person else ["Set `duplicates = false` if no one is on this list twice."]),
         ]
     if priced := summary.get("blocking", {}).get("rules"):
         records = sum(summary["records"].values())

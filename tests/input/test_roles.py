@@ -73,6 +73,11 @@ def test_a_spouse_is_told_from_a_middle_name_and_put_last(roles, people):
     assert list(roles(listed, kinds | {"sex": "category"}).items()) == list(expected.items())
 
 
+def test_inference_states_the_roles_that_it_has_seen(infer, people):
+    listed = people.assign(agent_surname=shuffled(people.surname), qa=people.phone + "@example.org")
+    assert infer(a=listed.drop(columns="phone")).roles == {"agent_surname": "relative", "qa": "own"}
+
+
 def test_the_study_has_the_last_word(roles, people):
     assert roles(brothers(people), KINDS, roles={"qc": "own"})["qc"] == "own"
     with pytest.raises(InputError, match="roles: 'qz' is not a field"):

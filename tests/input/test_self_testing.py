@@ -262,6 +262,7 @@ def test_the_written_study_gives_the_same_records(infer, prepare, people, write)
     assert holds_the_same_people(again, "phone")
 
 
+@pytest.mark.slow
 def test_the_people_of_a_small_list_are_sought_in_a_large_one(write, monkeypatch):
     monkeypatch.setattr(sample, "GLIMPSE_BYTES", 1_000)
     monkeypatch.setattr(sample, "MOST_ROWS", 400)

@@ -186,6 +186,19 @@ def test_lasting_ids_are_exported(runs, tmp_path):
     assert "Since the previous run" in (tmp_path / "second/report.html").read_text()
 
 
+def test_several_values_are_exported_as_they_were_written(tmp_path):
+    (tmp_path / "a.csv").write_text('mail,other\n"Ilka@x.org; ID@y.org",\n,Pem@x.org\nOru@x.org,OV@y.org\n', "utf-8")
+    recipe = {"any": [{"column": "mail", "separator": ";"}, "other"]}
+    study = {
+        "lists": {"a": {"path": "a.csv", "header_row": 1, "columns": {"mail": recipe}}},
+        "fields": {"mail": "code"},
+    }
+    run(make_study(study, str(tmp_path)), tmp_path / "run", prefect=False)
+    export(tmp_path / "run", tmp_path / "out")
+    found = {row["mail"] for row in read_csv(tmp_path / "out/entities.csv")}
+    assert found == {"Ilka@x.org; ID@y.org", "Pem@x.org", "Oru@x.org; OV@y.org"}
+
+
 def test_partial_dates():
     dates = pa.array(["19700503", "19700500", "19700000", "19700003", "00000503", None])
     assert iso_dates(dates).to_pylist() == ["1970-05-03", "1970-05", "1970", "1970-??-03", "????-05-03", None]

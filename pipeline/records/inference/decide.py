@@ -11,6 +11,7 @@ from linkcount.pipeline.core.study import (
     Derived,
     Kind,
     Recipe,
+    Role,
     Source,
     Study,
     StudyKind,
@@ -20,6 +21,7 @@ from linkcount.pipeline.core.study import (
     make_study,
 )
 from linkcount.pipeline.records.cleaning.headings import heading_key, meaning
+from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
 from linkcount.pipeline.records.frames import is_path, save_frames
 from linkcount.pipeline.records.inference.candidate import Group
 from linkcount.pipeline.records.inference.correspond import correspond
@@ -74,6 +76,7 @@ def infer_study(sources: Mapping[str, Any] | Sequence[Any], folder: Folder | Non
         {
             "lists": {name: lists[name] for name in paths},
             "fields": {name: _kind(group) for name, group in fields.items()},
+            "roles": {name: role for name, group in fields.items() if (role := _role(group))},
         }
     )
     study.notes = [
@@ -110,6 +113,16 @@ def _kind(group: Group) -> StudyKind:
     columns = [column for column in group.values() if column.kind != "number"] or list(group.values())
     best = max(columns, key=lambda column: (column.concept is not None, column.filled))
     return "identifier" if (best.kind, best.concept) == ("code", "national_id") and not best.qualifiers else best.kind
+
+
+def _role(group: Group) -> Role | None:
+    """Return a role that the values or the neighbouring columns have shown. The rest are left to the prepare stage."""
+    columns = group.values()
+    if all(column.kind in NAME_KINDS and "other" in column.qualifiers for column in columns):
+        return "relative"
+    return (
+        "own" if all(column.concept == "email" and not column.qualifiers - {"mailing"} for column in columns) else None
+    )
 
 
 def _position(group: Group) -> tuple[int, bool, str]:

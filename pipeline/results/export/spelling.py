@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkcount.pipeline.core.study import Derived, Study, columns_of
+from linkcount.pipeline.core.study import Derived, Recipe, Study, columns_of
 from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.headings import heading_key
 from linkcount.pipeline.records.plan import recipes
@@ -15,9 +15,21 @@ def as_written(block: Block, study: Study, field: str) -> pa.Array:
     """The list's own spelling of a compared value; null where the value was derived or recoded."""
     source = study.lists[block.source]
     normal = cells(block.prepared, f"field:{field}")
-    recipe = source.columns.get(field, field)
+    if field in source.recode:
+        return pa.nulls(len(normal), pa.string())
+    return _written(block, source.columns.get(field, field), normal)
+
+
+def _written(block: Block, recipe: Recipe, normal: pa.Array) -> pa.Array:
     nothing = pa.nulls(len(normal), pa.string())
-    if isinstance(recipe, Derived) or not recipe or field in source.recode:
+    if isinstance(recipe, Derived) and recipe.any:
+        members = [_written(block, member, normal) for member in recipe.any]
+        joined = pc.binary_join_element_wise(*(member.fill_null("") for member in members), "; ")
+        joined = text.substitute(joined, (r"^(; )+|(; )+$", ""), (r"(; )+", "; "))
+        is_cut = any(isinstance(member, Derived) and member.part for member in recipe.any)
+        return nothing if is_cut else pc.if_else(pc.equal(joined, ""), nothing, joined)
+    is_whole = not isinstance(recipe, Derived) or (recipe.column and not recipe.part and not recipe.calendar)
+    if not (recipe and is_whole):
         return nothing
     words = [
         pc.coalesce(*(cells(block.given, heading) for heading in _headings(block, column)), nothing).fill_null("")
