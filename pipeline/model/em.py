@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.counts import Counts
+from linkcount.pipeline.model.classes import likeness
 from linkcount.pipeline.model.dependence import find_dependence
 from linkcount.pipeline.model.draws import PatternSampler, rare_classes
 from linkcount.pipeline.model.e_step import Truncation, draw_truncated, observed_mass, truncated_sums
@@ -14,9 +16,12 @@ from linkcount.pipeline.model.labels import Labels
 from linkcount.pipeline.model.m_step import maximise
 from linkcount.pipeline.model.mixture import MATCH, Model, Structure
 from linkcount.pipeline.model.statistics import ControlVariate, Statistics
+from linkcount.pipeline.model.topics import personal_field
 
 _MATCH_DRAWS = 6000
 _FULL_PASS_AT = 8  # the round that passes over all the counts, once the classes have taken shape
+_MOMENTUM = 0.8
+_MOMENTUM_ROUNDS = 20  # after these it would only magnify the jitter of the draws
 _SURE_SHARE = 0.02  # of all matches count as doubtful, so that clean data can settle too
 _LEAST_ROUNDS = 21  # look-alikes take this long to part from the matches, while moving few pairs
 _SETTLED = 0.008  # the share of the doubtful matches that may still come or go in a round
@@ -50,6 +55,19 @@ def _restructured(
     return blank_model(find_dependence(model, whole, np.vstack([mass, hidden])), model)
 
 
+def _momentum(structure: Structure) -> np.ndarray:
+    """[cell, class], for the matches and their look-alikes.
+
+    Matches and relatives compete for the pairs that differ on the personal field. Those cells get no momentum, so that
+    the matches gain there only what the likelihood really gives them.
+    """
+    momentum = np.tile(_MOMENTUM * (likeness(structure) > 1), (structure.cells, 1))
+    personal = personal_field(structure.scheme)
+    is_unlike = structure.scheme.comparisons[personal].grades == o.UNLIKE
+    structure.table(momentum, MATCH, personal)[:, :, is_unlike] = 0
+    return momentum
+
+
 def fit(
     model: Model,
     counts: Counts,
@@ -71,6 +89,7 @@ def fit(
     marks = truncation.mark(counts.patterns, structure.scheme)
     unit = counts.pairs / counts.seen
     earlier = deque([np.zeros(len(counts))], _SPAN)
+    last = None
     control = None
     for number in range(rounds):
         mass, reached = observed_mass(model, counts, marks)
@@ -79,12 +98,16 @@ def fit(
         seen = Statistics.of(layout, counts.patterns, mass, unit)
         if expect_all and number == _FULL_PASS_AT:
             control = ControlVariate(expect_all(model), seen)
+            last = None
         if control:
             seen = control.correct(seen)
         sums = seen + truncated_sums(model, sampler, truncation, layout)
         if labels:
             sums = labels.correct(sums, model, layout)
-        model = maximise(layout.structure, sums, model)
+        has_momentum = number < _MOMENTUM_ROUNDS and layout is model
+        ahead = sums.beyond(last, _momentum(model.structure)) if last and has_momentum else sums
+        model = maximise(layout.structure, ahead, model)
+        last = sums
 
         matches = mass[:, structure.side(MATCH)].sum(axis=1)
         doubtful = matches @ (1 - matches / counts.pairs) + _SURE_SHARE * matches.sum()

@@ -1,6 +1,6 @@
 """The expected counts that pass from the E step to the M step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,16 @@ class Statistics:
 
     def __add__(self, other: "Statistics") -> "Statistics":
         return Statistics(*add_up(tuple(vars(sums).values()) for sums in (self, other)))
+
+    def beyond(self, last: "Statistics", momentum: np.ndarray) -> "Statistics":
+        """Go on in the direction from the last round's sums: EM alone crawls where two classes look alike."""
+
+        def growth(now: np.ndarray, before: np.ndarray, momentum: np.ndarray) -> np.ndarray:
+            return np.clip((now + 0.1) / (before + 0.1), 0.7, 1.4) ** momentum
+
+        by_cell = self.by_cell * growth(self.by_cell[..., 0], last.by_cell[..., 0], momentum)[..., None]
+        totals = self.totals * growth(self.totals, last.totals, momentum.max(axis=0))
+        return replace(self, by_cell=by_cell, totals=totals)
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,15 @@ from linkcount.pipeline.core.study import load_study
 from linkcount.pipeline.entities.rates import Resolved
 from tests.linkage.rig import Run, generated, rewrite
 
-SPLINK = {  # F1 at its default threshold
-    "el_salvador": 0.05,
-    "union_army": 0.73,
-    "poland_sds": 0.977,
-    "historical_50k": 0.74,
-    "winkler_census": 0.953,
+FLOORS = {  # of F1, just under what each set reaches
+    "el_salvador": 0.62,
+    "union_army": 0.892,
+    "poland_sds": 0.978,
+    "historical_50k": 0.943,
+    "winkler_census": 0.952,
     "ons_census_cis": 0.999,
-    "multilink_dup": 0.993,
-    "febrl4": 1.0,
+    "multilink_dup": 0.994,
+    "febrl4": 0.999,
 }
 
 
@@ -28,8 +28,8 @@ def assert_calibrated(run, scores):
     """Within a factor of 1.5, or 0.002, beyond two standard errors of so small a count of mistakes."""
     for rate in ("false_match_rate", "missed_match_rate"):
         true, estimated = scores[rate], run.summary["linkage"][rate]
-        random_state = 2 * np.sqrt(max(true, estimated) / scores["pairs_true"])
-        assert abs(estimated - true) <= max(0.5 * min(true, estimated), 0.002) + random_state, (rate, true, estimated)
+        luck = 2 * np.sqrt(max(true, estimated) / scores["pairs_true"])
+        assert abs(estimated - true) <= max(0.5 * min(true, estimated), 0.002) + luck, (rate, true, estimated)
 
 
 @pytest.mark.parametrize(
@@ -112,10 +112,10 @@ def test_one_result_whatever_the_order_the_workers_and_the_memory(tmp_path, reco
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", SPLINK)
-def test_labelled_sets_score_no_worse_than_splink(shared, tmp_path, name):
+@pytest.mark.parametrize("name", FLOORS)
+def test_labelled_sets_keep_their_accuracy(shared, tmp_path, name):
     folder = shared / "data/labelled" / name
     with open(folder / "truth.csv") as file:
         truth = {(row["source"], row["rec_id"]): row["entity"] for row in csv.DictReader(file)}
     run = Run(load_study(folder / "study.toml"), tmp_path).until("resolve")
-    assert run.scores(truth)["f1"] >= SPLINK[name] - 0.005
+    assert run.scores(truth)["f1"] >= FLOORS[name]
