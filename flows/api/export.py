@@ -9,8 +9,9 @@ from linkcount.options import Place
 from linkcount.pipeline.core.errors import InputError, only_safe_errors
 from linkcount.pipeline.core.progress import say
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.folders.run_folder import read_summary
+from linkcount.pipeline.folders.run_folder import read_summary, stage_folders
 from linkcount.pipeline.results.export import writers
+from linkcount.pipeline.results.export.draws import entity_draws
 from linkcount.pipeline.results.export.examples import examples
 from linkcount.pipeline.results.export.merge import Merger
 from linkcount.pipeline.results.export.records import Records, open_records
@@ -31,14 +32,25 @@ def export(
     file_format: Literal["csv", "parquet", "xlsx", "html"] = "csv",
     overwrite: bool = False,
     scratch: Place | None = None,
+    draws: int | None = None,
 ) -> list[str]:
     """Write one merged row for each entity, and each list's rows with their entity ids. Returns the files' paths.
 
     The format "html" writes instead a copy of the report that shows doubtful pairs and some entities.
     `out` is a folder, by default `export` in the run's. The lists must be where they were, and unchanged.
     If `out` is a database, such as "postgresql://me@host/db#entities", that table gets each record's entity id.
+    With `draws`, one file is written instead: so many plausible versions of who is who.
     """
     folder = Folder.at(run)
+    if draws is not None:
+        if file_format not in ("csv", "parquet") or (out and is_database(out)):
+            raise InputError("--draws writes a CSV or Parquet file. Name a folder, and one of those formats.")
+        target = Folder.at(out) if out else folder / "export"
+        name = f"entity-draws.{file_format}"
+        _refuse_to_replace(target, [] if overwrite else [name])
+        write = writers.write_csv if file_format == "csv" else writers.write_parquet
+        write(target, name, entity_draws(stage_folders(folder)["resolve"], draws))
+        return [f"{target.url}/{name}"]
     if out and is_database(out):
         if file_format != "csv":
             raise InputError("--format is for files. Leave it out when --out is a database.")

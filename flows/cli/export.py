@@ -24,8 +24,11 @@ def export(
     scratch: Annotated[
         str | None, Option(metavar="DIR", help="Folder or URL for temporary files [default: in RUN].")
     ] = None,
+    draws: Annotated[
+        int | None, Option(metavar="N", help="Write instead up to 16 plausible versions of who is who.")
+    ] = None,
 ) -> None:
     """Write the rows with their entity ids, and merged by entity."""
     from linkcount.api.export import export as write
 
-    print("\n".join(write(run, out, file_format=file_format, overwrite=overwrite, scratch=scratch)))
+    print("\n".join(write(run, out, file_format=file_format, overwrite=overwrite, scratch=scratch, draws=draws)))

@@ -17,8 +17,24 @@ class Blocking(Section):
     max_block_pairs: int | None = Field(None, gt=0)  # a block that costs more is skipped
 
 
+class Never(Section):
+    """Two records are two people if they `differ` on a column, or if one's `date` is `after` another of the other's."""
+
+    differ: str | None = None
+    date: str | None = None
+    after: str | None = None
+
+    @model_validator(mode="after")
+    def _is_one_form(self) -> Self:
+        if {key for key, name in self.model_dump().items() if name} not in ({"differ"}, {"date", "after"}):
+            raise ValueError("give `differ`; or `date` and `after`")
+        return self
+
+
 class Linkage(Section):
     decisions: str | None = None
+    always: list[Annotated[list[str], Field(min_length=1)]] | None = None  # columns on which to agree
+    never: list[Never] | None = None
     levels: Literal["frequency", "winkler"] = "frequency"
     false_match_rate: float | None = Field(None, gt=0, lt=1)
     missed_match_rate: float | None = Field(None, gt=0, lt=1)
@@ -32,6 +48,14 @@ class Linkage(Section):
     pseudo_matches: float | None = Field(None, gt=0, lt=1)
     pseudo_non_matches: float | None = Field(None, gt=0, lt=1)
     rounds: int | None = Field(None, ge=1, le=10_000)
+
+    @property
+    def rule_columns(self) -> dict[str, Literal["identifier", "date"]]:
+        """The columns that `always` and `never` name, each with its kind unless it is a field."""
+        never = self.never or []
+        names = [name for rule in self.always or () for name in rule] + [rule.differ for rule in never if rule.differ]
+        dates = [name for rule in never for name in (rule.date, rule.after) if name]
+        return {name: "date" if name in dates else "identifier" for name in names + dates}
 
     @model_validator(mode="after")
     def _has_no_idle_setting(self) -> Self:

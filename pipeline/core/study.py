@@ -202,7 +202,10 @@ class Study(Section):
         for name in self.roles:
             if name not in self.fields:
                 raise ValueError(f"roles: {name!r} is not a field.{suggestion(name, self.fields)}")
-        known = [*self.fields, *self.carried]
+        for name, needed in self.linkage.rule_columns.items():
+            if needed == "date" and self.fields.get(name, "date") != "date":
+                raise ValueError(f"linkage.never: {name!r} is not a field of the kind `date`")
+        known = [*self.fields, *self.carried, *self.linkage.rule_columns]
         for name, source in self.lists.items():
             if not name or name in ("count", *self.population.by):
                 raise ValueError(f"a list cannot be called {name!r}, as table.csv needs that heading; rename the list")

@@ -11,6 +11,7 @@ from linkcount.pipeline.blocking.scan import patterns_of
 from linkcount.pipeline.comparison.compared import Compared
 from linkcount.pipeline.comparison.counts import Counts, patterns_from_arrow, patterns_to_arrow
 from linkcount.pipeline.core import shuffle
+from linkcount.pipeline.core.connected import connected
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.storage import Folder
 from linkcount.pipeline.core.work import Work
@@ -78,11 +79,15 @@ def _send_part(
     return person[at.clip(0, part.rows - 1)] * ((at >= 0) & (at < part.rows))
 
 
+def chains(keys: np.ndarray, uids: np.ndarray) -> np.ndarray:
+    """[pair, 2]: a chain through the records of each key."""
+    order = np.lexsort((uids, keys))
+    return np.column_stack([order[:-1], order[1:]])[np.diff(keys[order]) == 0]
+
+
 def _pair_bucket(scratch: Folder, senders: list[str], model: Model, folder: Folder, bucket: int) -> None:
     records = shuffle.receive(scratch / PERSONS, senders, bucket)
-    person = records["person"].to_numpy()
-    order = np.lexsort((records["uid"].to_numpy(), person))
-    pairs = np.column_stack([order[:-1], order[1:]])[np.diff(person[order]) == 0]
+    pairs = chains(records["person"].to_numpy(), records["uid"].to_numpy())
     position = records["position"].to_numpy().astype(np.int64)
     patterns = patterns_of(records["row"].combine_chunks(), pairs, model)
     a, b = position[pairs.T]
@@ -105,15 +110,12 @@ def _refuse_contradictions(
     ends: np.ndarray, is_same: np.ndarray, persons: np.ndarray, held_once: list[str | None]
 ) -> None:
     """The decided records are numbered from 0. `held_once` names the list of each, if that is free of duplicates."""
-    from scipy.sparse import coo_array  # slow to import
-    from scipy.sparse.csgraph import connected_components
-
     order = np.argsort(persons)
     numbered_alike = np.column_stack([order[:-1], order[1:]])[
         (np.diff(persons[order]) == 0) & (persons[order][1:] != 0)
     ]
     a, b = np.concatenate([ends[is_same], numbered_alike]).T
-    _, group = connected_components(coo_array((np.ones(len(a)), (a, b)), shape=(len(persons),) * 2), directed=False)
+    group = connected(len(persons), a, b)
     places = [(one, source) for one, source in zip(group.tolist(), held_once, strict=True) if source]
     if (group[ends[~is_same, 0]] == group[ends[~is_same, 1]]).any() or len(set(places)) < len(places):
         raise InputError(

@@ -8,12 +8,14 @@ import pyarrow as pa
 from linkcount.pipeline.blocking.followers import FREE, SET_ASIDE
 from linkcount.pipeline.comparison.outcomes import EQUAL
 from linkcount.pipeline.core.storage import Folder
-from linkcount.pipeline.entities.bucket import Bucket
+from linkcount.pipeline.entities.bucket import Bucket, Grouping
 from linkcount.pipeline.entities.evidence_kernel import Prior, Scorer
 from linkcount.pipeline.entities.following import Following
 from linkcount.pipeline.entities.linked import Linked
+from linkcount.pipeline.entities.never import Rules
 from linkcount.pipeline.entities.outputs import entities_table, links_table, write_parquet
 from linkcount.pipeline.entities.singletons import SingletonPropensity, traits_of
+from linkcount.pipeline.entities.steady import MOST_HELD, held_steady
 from linkcount.pipeline.entities.tally import Tally, tally
 from linkcount.pipeline.model.describe import level_shares
 from linkcount.pipeline.model.mixture import MATCH, NON_MATCH, Model
@@ -48,6 +50,8 @@ class Resolver:
     sweeps: int
     seed: int
     by: list[str]  # the columns of the strata
+    rules: Rules | None = None
+    has_moved: bool | None = None  # the evidence, since the previous run; None if no entity is to be held
     threshold: float = 0.5
     propensity: SingletonPropensity = field(default_factory=SingletonPropensity)
 
@@ -62,13 +66,36 @@ class Resolver:
     def receive(self, number: int) -> Bucket:
         return Bucket.receive(self.scratch, self.parts, self.link_senders, number)
 
+    @property
+    def link_above(self) -> float:
+        return self.regions.link if self.regions.is_asked else -np.inf
+
+    def group_afresh(self, bucket: Bucket) -> Grouping:
+        following = Following.of(bucket)
+        rest = following.rest.group(self.scorer(), self.propensity_of, self.link_above, DRAWS, self.sweeps, self.seed)
+        return following.join(rest, self.link_above, self.seed)
+
+    def hold(self, bucket: Bucket, grouping: Grouping, has_moved: bool) -> Grouping:
+        return held_steady(bucket, grouping, self.link_above, self.model.structure.scheme.duplicates, has_moved)
+
+    def group(self, bucket: Bucket) -> Grouping:
+        grouping = self.group_afresh(bucket)
+        return grouping if self.has_moved is None else self.hold(bucket, grouping, self.has_moved)
+
+    def finds_evidence_moved(self, number: int) -> bool:
+        """Whether too many of a bucket's people would be held against clear evidence."""
+        bucket = self.receive(number)
+        bucket, fresh = (
+            self.rules.obeyed(bucket, self.group_afresh) if self.rules else (bucket, self.group_afresh(bucket))
+        )
+        held, released = (self.hold(bucket, fresh, has_moved).entity for has_moved in (False, True))
+        linked = np.count_nonzero(np.bincount(fresh.entity)[fresh.entity] > 1)
+        return bool(np.count_nonzero(held != released) > MOST_HELD * linked)
+
     def resolve(self, number: int) -> Tally:
         bucket = self.receive(number)
         scheme = self.model.structure.scheme
-        link_above = self.regions.link if self.regions.is_asked else -np.inf
-        following = Following.of(bucket)
-        of_rest = following.rest.group(self.scorer(), self.propensity_of, link_above, DRAWS, self.sweeps, self.seed)
-        grouping = following.join(of_rest, link_above, self.seed)
+        bucket, grouping = self.rules.obeyed(bucket, self.group) if self.rules else (bucket, self.group(bucket))
         write_parquet(
             self.folder, f"publish/entities.parquet/part-{number}.parquet", entities_table(bucket, grouping, scheme)
         )

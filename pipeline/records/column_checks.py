@@ -38,7 +38,9 @@ def check_columns(study: Study, readers: dict[str, list[Reader]]) -> list[str]:
                     fed.add(field)
                 elif field in source.columns:
                     raise InputError(f"list {name!r}: {_lacks(lacking[0], column)} Correct `columns.{field}`.")
-                if lacking:
+                # A rule may well be about a column that only one list has, such as a date of death.
+                is_expected = field in (*study.fields, *study.carried) or len(lacking) < len(found)
+                if lacking and is_expected:
                     warnings.append(f"List {name!r}: {_lacks(lacking[0], column)} It is missing for those records.")
     for name, source in sorted(study.lists.items()):
         for field in recipes(study, source):

@@ -131,6 +131,7 @@ def _normalise(
     columns = {f"field:{name}": values[name] for name in study.fields}
     for whole in whole_names(study, source):
         columns[whole.uncut] = raw[whole.column].replaced(clean.whole_names(raw[whole.column], whole.column).open)
+    columns |= {f"rule:{name}": values[name] for name in study.linkage.rule_columns if name not in study.fields}
     for name in study.carried:
         if part := part_of_field(study, name):
             stratum = make_field(part, "category", values, Normaliser(Conventions({}), []))

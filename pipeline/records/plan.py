@@ -32,8 +32,10 @@ class Piece:
 
 
 def recipes(study: Study, source: Source) -> dict[str, tuple[Recipe, StudyKind]]:
-    """Return how a list makes each field, and each other column that is carried to the count."""
+    """Return how a list makes each field, and each other column that a rule or the count needs."""
     made = {field: (source.columns.get(field, field), kind) for field, kind in study.fields.items()}
+    for name, kind in study.linkage.rule_columns.items():
+        made.setdefault(name, (source.columns.get(name, name), kind))
     for stratum in study.carried:
         if stratum not in made and not part_of_field(study, stratum):
             is_read = stratum in (*study.common_columns, *source.own_columns)

@@ -9,6 +9,7 @@ Each part is an Arrow file of one list's records, with the columns:
 - `field:NAME` for each compared field: normalised text, null where missing. Names and text are case-folded words
   without accents, one space apart. Codes have no spaces or punctuation. Dates are `YYYYMMDD`, with zeros for unknown
   parts. Numbers are plain decimals, with no exponent or needless zeros.
+- `rule:NAME` for each other column that a rule of the study names: normalised as an identifier or a date.
 - `stratum:NAME` for each of `Study.carried`: its label as text, in one spelling for all lists, null where missing.
 - `people`: how many people the row stands for, as text, where its name says that they are several; else null.
 

@@ -21,6 +21,7 @@ from linkcount.pipeline.core.study import Study
 from linkcount.pipeline.core.work import Work
 from linkcount.pipeline.model.pilot import Pilot
 from linkcount.pipeline.records.prepared import Prepared
+from linkcount.pipeline.register.blocking import earlier_rules
 
 _RUINOUS_PER_RECORD = 2000
 _RUINOUS_AT_LEAST = 10**9
@@ -41,8 +42,8 @@ def run(work: Work) -> None:
         work.stages["pilot"].read_table("sample.arrow"), scheme, read_frequencies(work.stages["pilot"], scheme)
     )
     keys = key_maker(sample)
-    if settings.rules:
-        rules = parse(settings.rules, scheme, prepared.aliases)
+    if given := settings.rules or earlier_rules(work, prepared):
+        rules = parse(given, scheme, prepared.aliases)
     else:
         rules = choose_rules(pilot.model, pilot.counts, keys, settings.pairs_per_record, work.seed)
     starts = [0, *accumulate(part.rows for part in prepared.parts)]

@@ -39,6 +39,7 @@ def inputs(study: Study) -> Any:
         "lists": lists,
         "fields": fields,
         "roles": study.roles,
+        "rules": {name: kind for name, kind in study.linkage.rule_columns.items() if name not in study.fields},
         "strata": [study.common_columns, study.population.bands],
     }
 

@@ -90,7 +90,9 @@ def test_evaluate(stored):
     assert_holds(scores, answer(stored, "evaluate"))
 
 
-@pytest.mark.parametrize(("study", "out"), [("study.toml", "next"), ("run/study.toml", "run")])
+@pytest.mark.parametrize(
+    ("study", "out"), [("study.toml", "next"), pytest.param("run/study.toml", "run", marks=pytest.mark.slow)]
+)
 def test_the_next_run_keeps_the_ids_and_obeys_the_decisions(stored, study, out):
     before = entities_of(stored / "run")
     summary = linkcount.run(stored / study, stored / out, previous=stored / "run", prefect=False, workers=1)

@@ -66,6 +66,7 @@ def test_the_linked_strata_hold_every_pair_of_each_entity_once(town, undecided):
     assert sorted(numbered) == sorted(pair for group in members.values() for pair in combinations(sorted(group), 2))
 
 
+@pytest.mark.slow
 def test_a_blind_sheet_and_two_reviewers(town, out, tmp_path):
     sheet = tmp_path / "sheet.csv"
     command("audit", out, "--export", sheet, "--size", 200)
@@ -105,6 +106,7 @@ def test_a_few_answers_in_the_terminal_give_no_estimate_yet(out):
     assert len(linkcount.Audit(out).pairs()) == 398
 
 
+@pytest.mark.slow
 def test_errors_that_the_model_cannot_see_move_the_next_runs_rates_and_population(town, out, tmp_path):
     """In this made-up truth, the last record of every twelfth entity is someone else."""
     members = defaultdict(list)

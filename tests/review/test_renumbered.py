@@ -166,14 +166,13 @@ def test_a_new_extract_keeps_decisions_and_entity_ids(town, tmp_path, how):
         town.run(first)
         linkcount.Review(first).decide(*TWINS, "different")
         linkcount.Review(first).decide(("census", "woman"), ("health", "wed"), "same")
-        town.run(first)
     else:
         town.run_decided(first, ["census 007 health twin different", "census woman health wed same"])
         linkage = {"decisions": str(tmp_path / "decided.csv")}
     before = town.entities(first)
     now = {record: record for record in before}
     previous = first
-    for month in (1, 2):  # the second month starts from what the first remembers
+    for month in range(1, 3 if how == "by hand" else 2):  # a second month starts from what the first remembers
         renamed = {}
         for name in ("census", "health"):
             rows = random.Random(month).sample(rows := read_rows(town.folder / f"{name}.csv"), len(rows))

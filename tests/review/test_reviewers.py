@@ -48,6 +48,7 @@ def test_kappa_of_a_known_table():
     assert (found["shared_pairs"], found["agreement"], found["kappa"]) == pytest.approx((10, 0.8, 0.6))
 
 
+@pytest.mark.slow
 def test_two_sheets_that_disagree_are_both_kept_until_someone_settles_it(town, out, tmp_path):
     command("review", out, "--export", tmp_path / "blank.csv")
     rows = [row for row in read_rows(tmp_path / "blank.csv") if "ilka" not in row["record_id_a"]][:4]
