@@ -16,8 +16,8 @@ from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.locations import angles
 from linkcount.pipeline.records.cleaning.numbers import bounds
 from linkcount.pipeline.records.cleaning.several import BAR
+from linkcount.pipeline.records.names.lexicon import PREPARED_GENERATIONS
 
-GENERATIONS = ("sr", "jr", "iii", "iv")  # as prepared names end in them
 _DATE_PARTS = {"year": (0, 4), "month": (4, 6), "day": (6, 8)}
 _CELL_DEGREES = {"1km": 0.01, "10km": 0.1, "100km": 1.0}
 _LETTER_WORTH = mix(np.arange(256, dtype=np.uint64), np.uint64(ord(" ")))  # 0 for a space
@@ -29,7 +29,7 @@ class Column:
     values: pa.Array  # distinct, and the last of them empty
     index: np.ndarray  # of each record's main value
     further: tuple[np.ndarray, ...] = ()  # of its second value, its third, and so on
-    generation: np.ndarray | None = None  # each record's place in `GENERATIONS`, from 1; None if no record has one
+    generation: np.ndarray | None = None  # of each record, numbered from 1; None if no record has one
 
     @staticmethod
     def of(table: pa.Table, field: str, kind: str) -> "Column":
@@ -37,7 +37,7 @@ class Column:
         spelt = bytes_of(column.values)[1].tobytes()
         if BAR.encode() in spelt:
             column = column._parted()
-        if column.is_name and any(f" {word}".encode() in spelt for word in GENERATIONS):
+        if column.is_name and any(f" {word}".encode() in spelt for word in PREPARED_GENERATIONS):
             column = column._without_generations()
         return replace(column, values=pc.utf8_slice_codeunits(column.values, 0, LONGEST))
 
@@ -51,7 +51,7 @@ class Column:
 
     def _without_generations(self) -> "Column":
         generation = np.zeros(len(self.values), np.uint8)
-        for number, word in enumerate(GENERATIONS, 1):
+        for number, word in enumerate(PREPARED_GENERATIONS, 1):
             generation[pc.ends_with(self.values, f" {word}").to_numpy(zero_copy_only=False)] = number
         values, at = _distinct_texts(text.changed(self.values, generation > 0, _without_last_word))
         further = tuple(at[index] for index in self.further)

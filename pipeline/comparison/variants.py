@@ -4,12 +4,15 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
+from jellyfish import jaro_winkler_similarity
 
 from linkcount.pipeline.comparison.column import Column, is_initial
+from linkcount.pipeline.comparison.outcomes import NAME_BOUNDS
 from linkcount.pipeline.comparison.values import hash_texts
 from linkcount.pipeline.core.hashing import mix
 from linkcount.pipeline.records.names import lexicon
 
+_CLOSE = NAME_BOUNDS[1]
 _STRANGERS = 0.05  # that share a record's key, at most
 _MOST_PAIRS = 50_000
 _LEAST_PEOPLE = 3
@@ -23,7 +26,11 @@ def find_variants(columns: list[Column], f: int) -> list[tuple[int, int]]:
     if not column.is_name:
         return []
     listed = _listed(column) if column.kind != "family_name" else set()
-    return sorted(listed | _learnt(column, *_sure_pairs(columns[:f] + columns[f + 1 :])))
+    found = sorted(listed | _learnt(column, *_sure_pairs(columns[:f] + columns[f + 1 :])))
+    # A misspelling is rare among strangers, so it says more at its own level than among the nicknames.
+    used = np.flatnonzero(np.isin(column.words[0], np.array(found, np.uint64)))
+    spelt = dict(zip(column.words[0][used].tolist(), column.word_texts.flatten().take(used).to_pylist(), strict=True))
+    return [(one, other) for one, other in found if jaro_winkler_similarity(spelt[one], spelt[other]) <= _CLOSE]
 
 
 def _listed(column: Column) -> set[tuple[int, int]]:

@@ -25,6 +25,7 @@ _LEADING = (
     "شهيد الحاج الحاجه السيده الشاب"
 )
 _TITLE_KINDS = ("salutation", "style", "academic", "religious", "military")
+PREPARED_GENERATIONS = ("sr", "jr", "iii", "iv")  # as a prepared name ends in them
 GENERATIONS = {"sr": "sr", "snr": "sr", "jr": "jr", "jnr": "jr", "ii": "jr", "2nd": "jr"}
 GENERATIONS |= {"iii": "iii", "3rd": "iii", "iv": "iv", "4th": "iv"}
 # These are names too, so they count only after a name.

@@ -1,6 +1,5 @@
 """Read one cell of names by itself. A prepared name is "main|further", and its main value may end in a generation."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
@@ -13,52 +12,16 @@ from linkcount.pipeline.core.study import NamePart
 from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.several import BAR, each_value
 from linkcount.pipeline.records.names import lexicon
+from linkcount.pipeline.records.names.asides import without_asides
 from linkcount.pipeline.records.names.tidy import KUNYA, SYLLABLE, tidy
 from linkcount.pipeline.records.names.words import Words, empty_like, rewritten, spaced
 
 PARTS = get_args(NamePart)
-_BRACKETS = r"""[(\[（]([^()\[\]（）]*)(?:[)\]）]|$)|["“„«]([^"“”„«»]*)["”“»]|(?<!\S)'(\w{2,})'(?!\w)"""
-_ALIAS = re.compile(rf"(?:^|[\s,])(?:{lexicon.ALIAS_MARKERS})[\s:]+(?=\S)", re.IGNORECASE)
-_FORMER = re.compile(rf"(?:^|[\s,])(?:{lexicon.FORMER_MARKERS})[\s:]+(?=\S)", re.IGNORECASE)
-_MARKED = rf"""(?i)[(\[（"“„«]| '|[\s,](?:{lexicon.ALIAS_MARKERS}|{lexicon.FORMER_MARKERS})[\s:]"""
 _COMMA = "[,，،]"
 _FAMILY_FIRST = (
     (rf"^({SYLLABLE}{{2}})({SYLLABLE}{{2,}})$", r"\1 \2"),
     (rf"^({SYLLABLE})({SYLLABLE}+|[\p{{Hiragana}}\p{{Katakana}}]+)$", r"\1 \2"),
 )
-
-
-def _set_apart(written: str) -> tuple[str, str, str]:
-    """Return the name itself, an alias and a former family name."""
-    aside = [found.group(found.lastindex or 0) for found in re.finditer(_BRACKETS, written)]
-    name = re.sub(_BRACKETS, " ", written) + " ."  # the point lets a marker whose name was quoted match
-    aliases: list[str] = []
-    formers: list[str] = []
-    for marker, found in ((_FORMER, formers), (_ALIAS, aliases)):
-        if (at := marker.search(name)) and name[: at.start()].strip():
-            found.append(name[at.end() :])
-            name = name[: at.start()]
-    for piece in aside:
-        if piece.strip(" .").lower() in lexicon.GENERATIONS:
-            name += f" {piece}"
-        elif at := _FORMER.match(piece):
-            formers.append(piece[at.end() :])
-        elif not piece.startswith("of "):  # a place, to tell namesakes apart
-            aliases.append(_ALIAS.sub(" ", piece))
-    alias, former = (next((one for one in found if one.strip(" .")), "") for found in (aliases, formers))
-    return (name, alias, former) if name.strip(" .") else (alias or former, "", "")
-
-
-def _pieces(written: pa.Array, words: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array, pa.Array]:
-    """Return each name as written and as folded words, and then its alias and its former name, folded."""
-    is_marked = text.matches(written, _MARKED)
-    nothing = empty_like(written)
-    if not is_marked.any():
-        return written, words, nothing, nothing
-    name, alias, former = map(pa.array, zip(*map(_set_apart, written.filter(is_marked).to_pylist()), strict=True))
-    further = (tidy(text.words(one), "given_name")[0] for one in (alias, former))
-    changes = zip((written, words, nothing, nothing), (name, text.words(name), *further), strict=True)
-    return tuple(pc.replace_with_mask(old, pa.array(is_marked), new) for old, new in changes)  # type: ignore[return-value]
 
 
 def _with_further(main: pa.Array, generation: pa.Array | None, *further: pa.Array) -> pa.Array:
@@ -87,7 +50,7 @@ def _joined_kunya(aliases: pa.Array) -> pa.Array:
 
 def read_part(written: pa.Array, words: pa.Array, kind: str) -> pa.Array:
     """A column of given names, or of family names. `words` are the cells as `text.words` folds them."""
-    _, words, alias, former = _pieces(written, words)
+    _, words, alias, former = without_asides(written, words)
     main, generation = tidy(words, kind)
     if kind == "family_name":
         return _with_further(main, generation, former, alias)
@@ -129,7 +92,7 @@ class WholeNames:
 
     @staticmethod
     def read(written: pa.Array, words: pa.Array) -> "WholeNames":
-        written, words, alias, former = _pieces(written, words)
+        written, words, alias, former = without_asides(written, words)
         uncut, generation = tidy(words, "name")
         given = family = empty_like(words)
         if (has_comma := text.matches(written, _COMMA)).any():

@@ -15,6 +15,7 @@ from linkcount.pipeline.records.cleaning import text
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
 from linkcount.pipeline.records.cleaning.values import Values
 from linkcount.pipeline.records.names.cutting import Cutter, KnownParts
+from linkcount.pipeline.records.names.lexicon import PREPARED_GENERATIONS
 from linkcount.pipeline.records.names.reading import PARTS, first_and_rest
 from linkcount.pipeline.records.names.spelling import Speller
 from linkcount.pipeline.records.names.words import rewritten
@@ -25,7 +26,8 @@ NOT_LATIN = "not latin"  # a fact about a field's values
 _SAMPLE = 400_000  # records, shared among the lists
 _LEAST_SCRIPT = 0.005  # of a field's values; fewer are not worth what the others lose
 _LEAST_KNOWN = 30  # records that have their parts
-_BEYOND_MAIN = r"(?: (?:sr|jr|iii|iv))?(?:\|.*)?$"
+_GENERATION = f" (?:{'|'.join(PREPARED_GENERATIONS)})"
+_BEYOND_MAIN = rf"(?:{_GENERATION})?(?:\|.*)?$"
 
 Facts = dict[str, Counter[str]]  # by field
 
@@ -83,7 +85,7 @@ class _Revision:
 
 
 def _mains(values: pa.Array) -> pa.Array:
-    return rewritten(values, (r"\|.*", ""), (r" (?:sr|jr|iii|iv)$", ""))
+    return rewritten(values, (r"\|.*", ""), (f"{_GENERATION}$", ""))
 
 
 def _with_main(old: Values, uncut: Values, mains: pa.Array) -> pa.Array:

@@ -20,6 +20,7 @@ from linkcount.pipeline.records.names.alphabets import (
     script_of,
     spellings,
 )
+from linkcount.pipeline.records.names.lexicon import PREPARED_GENERATIONS
 
 # Costs are minus the log of a chance, roughly.
 _UNUSUAL = 0.7
@@ -123,7 +124,7 @@ class Speller:
 
     def _respelt(self, value: str, kind: str) -> str:
         words = value.split(" ")
-        suffix = [words.pop()] if len(words) > 1 and words[-1] in ("sr", "jr", "iii", "iv") else []
+        suffix = [words.pop()] if len(words) > 1 and words[-1] in PREPARED_GENERATIONS else []
         if self._has_article and kind == "text":
             words = [word for word in words if word not in ("al", "el")] or words
         readings = [words]
