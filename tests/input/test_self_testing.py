@@ -97,6 +97,13 @@ def test_the_order_of_ambiguous_dates_is_the_one_in_which_people_agree(infer, pr
         assert same_people_agree(prepare(study), "died")
 
 
+def test_a_solar_date_gives_its_gregorian_year_to_a_list_of_years(infer, people):
+    a, b = halves(people[[*NAMES, "dob"]])
+    a["dob"] = a.dob.map(datetime.date.fromisoformat).map(CALENDARS["solar-hijri"])
+    study = infer(a=a, b=b[NAMES].assign(birth_year=b.dob.str[:4]))
+    assert recipes(study, "a")["birth_year"] == Derived(column="dob", part="year", calendar="solar-hijri")
+
+
 def test_a_bare_year_meets_its_date(infer, people):
     a, b = halves(people[[*NAMES, "dob"]])
     study = infer(a=a, b=b[NAMES].assign(zxq=b.dob.str[:4]))
@@ -108,6 +115,9 @@ def test_one_list_shows_its_calendar_by_its_days(infer, people):
     medieval = dates.map(lambda date: f"{date.year - 600}-{date:%m-%d}")
     for calendar, column in [(name, dates.map(CALENDARS[name])) for name in ("solar-hijri", "umm-al-qura", "buddhist")]:
         assert recipes(infer(a=people.assign(dob=column)), "a")["dob"].calendar == calendar
+    parts = people.dob.str.split("-", expand=True).astype(int).set_axis(["year", "month", "day"], axis=1)
+    study = infer(a=people.drop(columns="dob").join(parts.assign(year=parts.year + 543)))
+    assert recipes(study, "a")["date"].calendar == "buddhist"
     assert recipes(infer(a=people.assign(dob=medieval)), "a")["dob"] == "dob"
 
 

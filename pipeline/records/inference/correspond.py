@@ -8,7 +8,7 @@ from itertools import combinations
 from linkcount.pipeline.records.cleaning.headings import heading_key, meaning
 from linkcount.pipeline.records.cleaning.normalise import NAME_KINDS
 from linkcount.pipeline.records.cleaning.vocabulary import OTHER_PEOPLE
-from linkcount.pipeline.records.inference.candidate import Candidate, Group
+from linkcount.pipeline.records.inference.candidate import Candidate, Group, can_meet
 from linkcount.pipeline.records.inference.kinds import FEW, NAMES, PLACES
 
 FEW_ROWS = 30  # too few to expect shared values
@@ -67,7 +67,7 @@ def open_pairs(groups: list[Group]) -> list[tuple[Candidate, Candidate]]:
 
 
 def _by_heading(one: Candidate, other: Candidate) -> float:
-    if (one.kind == "date") != (other.kind == "date") or (one.kind == "name") != (other.kind == "name"):
+    if not can_meet(one, other):
         return 0
     key = heading_key(one.heading)
     if key == heading_key(other.heading) and not NUMBERED.fullmatch(key):
@@ -91,7 +91,7 @@ def _by_heading(one: Candidate, other: Candidate) -> float:
 
 
 def _compatible(one: Candidate, other: Candidate) -> bool:
-    if (one.kind == "date") != (other.kind == "date"):
+    if any((one.kind == kind) != (other.kind == kind) for kind in ("date", "location")):
         return False
     told = [
         {word for word in column.qualifiers if word in ("birth", "death", *OTHER_PEOPLE)} for column in (one, other)

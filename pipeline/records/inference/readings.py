@@ -91,7 +91,7 @@ def _is_likely(dates: Candidate) -> bool:
     """Whether nearly all of a column's dates, or years, are of the last centuries and not of the future."""
     years = whole_numbers(dates.values.distinct) // (10_000 if dates.kind == "date" else 1)
     is_past = (years >= FIRST_LIKELY_YEAR) & (years <= datetime.date.today().year + 1)
-    return mean(dates.values, is_past | (years == 0)) > 0.95
+    return mean(dates.values, is_past) > max(0.95 * mean(dates.values, years != 0), 0.5)
 
 
 def _as_dates(column: Candidate, kind: StudyKind) -> list[Candidate]:

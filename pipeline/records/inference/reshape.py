@@ -6,6 +6,7 @@ from itertools import product
 from linkcount.pipeline.core.study import Derived, ValuePart
 from linkcount.pipeline.records.cleaning.split_dates import event_of
 from linkcount.pipeline.records.inference.candidate import Candidate, Group
+from linkcount.pipeline.records.inference.readings import calendar_of
 
 MOST_JOINS = 20
 
@@ -87,9 +88,8 @@ def _years_from_ages(groups: list[Group]) -> None:
         events = [event for event in events if event.qualifiers == {event_of(age.heading)}] or events
         if name not in years and name not in dates and len(events) == 1 and age.kind == "number":
             date = events[0].recipe
-            recipe = Derived(
-                date=(date.year or date.column) if isinstance(date, Derived) else str(date), age=age.heading
-            )
+            column = (date.year or date.column) if isinstance(date, Derived) else str(date)
+            recipe = Derived(date=column, age=age.heading, calendar=calendar_of(events[0]))
             years[name] = Candidate(age.sample, "birth_year", recipe, "number", "year", frozenset({"birth"}))
 
 
@@ -116,10 +116,8 @@ def _dates_and_years(groups: list[Group], dates: Group) -> None:
     coarser: dict[ValuePart, Group] = {"year": years, "month": months}
     for part, group in coarser.items():
         if group and group[min(group)].kind == "number":
-            own = (
-                getattr(date.recipe, part)
-                if isinstance(date.recipe, Derived)
-                else Derived(column=date.heading, part=part)
-            )
+            own = Derived(column=date.heading, part=part, calendar=calendar_of(date))
+            if isinstance(date.recipe, Derived) and date.recipe.year:
+                own = getattr(date.recipe, part)
             group.setdefault(name, replace(group[min(group)], sample=date.sample, recipe=own))
     dates.clear()
