@@ -104,6 +104,7 @@ def related_classes(scheme: Scheme) -> list[Related]:
     ]
     if len(scheme.lists) > 1 and scheme.comparisons[personal_field(scheme)].kind in ("number", "category"):
         classes.append(Related("peers", _PEERS, [], [], True))
+        classes.append(Related("peers of another age", _PEERS, [personal_field(scheme)], [], True))
     if len(scheme.lists) > 1:  # only the contrast between lists tells these from matches with a wrong date
         for f in (found[0] for found in map(fields, _MAY_ALONE_DIFFER) if found):
             if f != personal_field(scheme):

@@ -15,7 +15,8 @@ from linkcount.pipeline.comparison.rules import Rule, offered
 from linkcount.pipeline.comparison.scheme import Scheme
 from linkcount.pipeline.model.classes import MATCH_LIKENESS, likeness
 from linkcount.pipeline.model.draws import PatternSampler
-from linkcount.pipeline.model.mixture import Model, Structure
+from linkcount.pipeline.model.gross_mistakes import unsupported_share
+from linkcount.pipeline.model.mixture import MATCH, Model, Structure
 from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.statistics import Statistics
 
@@ -65,6 +66,8 @@ def draw_truncated(
     mass = np.zeros_like(seen)
     mass[np.arange(len(patterns)), sampler.classes] = pairs
     hidden = mass * (1 - seen)
+    matches = structure.side(MATCH)
+    hidden[:, matches] *= 1 - unsupported_share(model, patterns, mass[:, matches].sum(axis=1), posterior)[:, None]
     return patterns, mass, hidden
 
 

@@ -53,3 +53,22 @@ def bound_mistakes(last: Model, f: int, m: np.ndarray, guess: np.ndarray) -> Non
         cap(m, ~is_unlike, 1 - gross * (PRIORS.least_spoilt if is_whole_name else PRIORS.least_gross))
     if is_whole_name:  # both of its parts would have to be wrong
         cap(m, comparison.has_nothing_in_common, PRIORS.most_gross * gross)
+
+
+def unsupported_share(model: Model, patterns: np.ndarray, matches: np.ndarray, posterior: np.ndarray) -> np.ndarray:
+    """For drawn patterns that each stand for so many `matches`: the share of those not to fill in where hidden.
+
+    Filling in hidden matches from the model only repeats what it last believed. Where relatives hide the matches that
+    differ on the personal field, those beyond the guess therefore have to be seen afresh in each round.
+    """
+    structure = model.structure
+    f = personal_field(model.structure.scheme)
+    comparison = structure.scheme.comparisons[f]
+    counts = _personal_levels(model)
+    is_unlike = comparison.grades == o.UNLIKE
+    guessed = guess_mistakes(comparison, counts)[is_unlike[1:]].sum() * counts.sum()
+    excess = max(1 - guessed / counts[is_unlike[1:]].sum(), 0)
+    differs = is_unlike[patterns[:, 1 + f]]
+    as_relatives = posterior[:, 1 : structure.first_match].sum(axis=1) * differs
+    contested = as_relatives @ matches / (differs @ matches + 1e-9)
+    return excess * as_relatives * np.interp(contested, (PRIORS.contested, PRIORS.wholly_contested), (0, 1))

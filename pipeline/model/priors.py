@@ -40,6 +40,12 @@ class Priors:
     gross_growth: float = _prior(
         1.5, "Their growth in a round beyond the guess; relatives must have the first chance at such pairs"
     )
+    contested: float = _prior(
+        0.3, "Where relatives hide more than this share of them, they fall back towards the guess"
+    )
+    wholly_contested: float = _prior(
+        0.5, "From this share on, none beyond the guess is filled in where relatives hide it"
+    )
     misspelt_worth: float = _prior(
         0.3, "With few matches, a misspelt name has at most this share of the likelihood ratio of an equal one"
     )
