@@ -10,7 +10,7 @@ from linkcount.pipeline.comparison.scheme import Comparison
 from linkcount.pipeline.model.mixture import MATCH, Model
 from linkcount.pipeline.model.priors import PRIORS
 from linkcount.pipeline.model.shrinkage import cap
-from linkcount.pipeline.model.topics import personal_field
+from linkcount.pipeline.model.topics import fields_on, personal_field
 
 
 def guess_mistakes(comparison: Comparison, counts: np.ndarray) -> np.ndarray:
@@ -59,9 +59,12 @@ def unsupported_share(model: Model, patterns: np.ndarray, matches: np.ndarray, p
     """For drawn patterns that each stand for so many `matches`: the share of those not to fill in where hidden.
 
     Filling in hidden matches from the model only repeats what it last believed. Where relatives hide the matches that
-    differ on the personal field, those beyond the guess therefore have to be seen afresh in each round.
+    differ on the personal field, those beyond the guess therefore have to be seen afresh in each round. That is only
+    needed where families share an event: a date of birth is shared by twins alone, whose number is bounded.
     """
     structure = model.structure
+    if not fields_on(structure.scheme, ("event date",)):
+        return np.zeros(len(patterns))
     f = personal_field(model.structure.scheme)
     comparison = structure.scheme.comparisons[f]
     counts = _personal_levels(model)
