@@ -14,11 +14,11 @@ from linkcount.pipeline.comparison.crossed_kernel import (
     is_cut_elsewhere,
     may_be_cut_elsewhere,
 )
-from linkcount.pipeline.comparison.plan import GENERATION, JOINS, OTHER_GENERATION, Plan
+from linkcount.pipeline.comparison.plan import GENERATION, OTHER_GENERATION, RECUTS, Plan
 from linkcount.pipeline.comparison.row_kernel import ALIAS, CONTENT, FACTS, IDENTITY, Records
 from linkcount.pipeline.comparison.sieve_kernel import byte, may_resemble, slack
 from linkcount.pipeline.comparison.value_kernel import compare_closely
-from linkcount.pipeline.core.jit import inline, inner
+from linkcount.pipeline.core.jit import inline, inner, merged
 
 # The rows of a batch, which needs one column more than it has pairs. The caller fills the first two.
 FIRST, SECOND, _RUNS, _LEVELS, _OPEN, BATCH_ROWS = range(6)
@@ -56,21 +56,22 @@ def _level(cells: np.ndarray, plan: Plan, f: np.uint64, a: np.uint64, b: np.uint
     return plan.level_of[f, U(outcome), max(cells[f, FACTS, a] & U(0xFF), cells[f, FACTS, b] & U(0xFF))]
 
 
-@inline
+@merged
 def _cross_names(records: Records, plan: Plan, batch: np.ndarray, count: int, patterns: np.ndarray) -> None:
     """Mend the levels of the given and the family name where words stand in each other's field."""
     cells = records.cells
     given = U(plan.swap[0])
     family = U(plan.swap[1])
-    by_words = plan.settings[given, JOINS] != 0
+    by_words = plan.settings[given, RECUTS] != 0
     for k in range(U(count)):
         a = U(batch[FIRST, k])
         b = U(batch[SECOND, k])
+        is_reversed = is_crossed(cells, given, family, b, a)
+        is_swapped = is_reversed | is_crossed(cells, given, family, a, b)
+        if not (is_swapped or (by_words and may_be_cut_elsewhere(cells, given, family, a, b))):
+            continue
         if not is_crossed(cells, given, family, a, b):
             a, b = b, a
-        is_swapped = is_crossed(cells, given, family, a, b)
-        if not (is_swapped | (by_words & may_be_cut_elsewhere(cells, given, family, a, b))):
-            continue
         given_is_alike = plan.rank[given, patterns[k, given + U(1)]] != 0
         family_is_alike = plan.rank[family, patterns[k, family + U(1)]] != 0
         if given_is_alike & family_is_alike:
@@ -96,7 +97,6 @@ def compare_pairs(records: Records, plan: Plan, batch: np.ndarray, count: int, p
     for k in range(U(count)):
         first = batch[FIRST, k]
         second = batch[SECOND, k]
-        patterns[k, 0] = plan.list_pair[records.source[U(first)], records.source[U(second)]]
         batch[_RUNS, U(runs)] = k
         runs += (first != last_a) | (second != next_b)
         last_a = first
@@ -117,18 +117,22 @@ def compare_pairs(records: Records, plan: Plan, batch: np.ndarray, count: int, p
         else:
             _sieve(plan.comparator[f], cells, plan, slot_a, slot_b, batch, runs)
         unsettled = U(0)
+        target = f + U(1) if row == f else U(0)  # the levels of further values wait in the first byte
         for k in range(U(count)):
+            level = batch[_LEVELS, k]
+            patterns[k, target] = level
             batch[_OPEN, unsettled] = k
-            unsettled += U(batch[_LEVELS, k] == _UNSETTLED)
+            unsettled += U(level == _UNSETTLED)
         for index in range(unsettled):
             k = U(batch[_OPEN, index])
             a = (slot_a, U(batch[FIRST, k]))
             b = (slot_b, U(batch[SECOND, k]))
-            batch[_LEVELS, k] = compare_closely(records, plan, row, a, b)
-        for k in range(U(count)):
-            level = batch[_LEVELS, k]
-            if row == f or plan.rank[f, U(level)] > plan.rank[f, patterns[k, f + U(1)]]:
-                patterns[k, f + U(1)] = level
+            patterns[k, target] = compare_closely(records, plan, row, a, b)
+        for k in range(U(0 if target else count)):
+            if plan.rank[f, patterns[k, 0]] > plan.rank[f, patterns[k, f + U(1)]]:
+                patterns[k, f + U(1)] = patterns[k, 0]
+    for k in range(U(count)):
+        patterns[k, 0] = plan.list_pair[records.source[U(batch[FIRST, k])], records.source[U(batch[SECOND, k])]]
     if plan.swap[0] >= 0:
         _cross_names(records, plan, batch, count, patterns)
     for f in range(U(len(plan.rank))):

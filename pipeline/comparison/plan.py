@@ -14,8 +14,9 @@ from linkcount.pipeline.comparison import outcomes as o
 if TYPE_CHECKING:
     from linkcount.pipeline.comparison.scheme import Comparison, Scheme
 
+_SOME_WORDS = 1.02  # in a part of a name, on average; with fewer, it is seldom cut in the wrong place
 STEP, RARITY_CUTS = 3, 4  # columns of `Plan.bounds`
-JOINS, WORD_NOTES, GENERATION, OTHER_GENERATION = range(4)  # columns of `Plan.settings`
+JOINS, RECUTS, WORD_NOTES, GENERATION, OTHER_GENERATION = range(5)  # columns of `Plan.settings`
 
 
 class Plan(NamedTuple):
@@ -24,7 +25,7 @@ class Plan(NamedTuple):
     comparator: np.ndarray
     note_bytes: np.ndarray  # how many bytes of notes precede a value in a packed row
     bounds: np.ndarray  # three Jaro-Winkler bounds, the step, and `Comparison.rarity_cuts`
-    settings: np.ndarray  # whether words may be joined; two slots, or 0; and the level of Jr against Sr
+    settings: np.ndarray  # whether words may be joined, or in another field; two slots or 0; Jr against Sr
     level_of: np.ndarray  # [slot, outcome + OUTCOMES * ends, band]
     rank: np.ndarray  # [field, level]: 0 unless alike. Further values give a field their level if it ranks higher
     turns: np.ndarray  # [turn, 3]: a field, and a slot of each record. The later slot's row says how they compare
@@ -84,14 +85,15 @@ def _note_bytes(comparison: "Comparison") -> int:
     return 7 if comparison.notes_nicknames else 3
 
 
-def _settings(comparison: "Comparison", slot: Slot, slots: list[Slot]) -> list[int]:
+def _settings(comparison: "Comparison", slot: Slot, slots: list[Slot], recuts: bool) -> list[int]:
     def slot_that(holds: str) -> int:
         wanted = Slot(slot.field, holds, slot.place)
         return slots.index(wanted) if wanted in slots else 0
 
     # A father and his son count as relatives do: a whole name shares the family's part, and a given name nothing.
     level = _levels(comparison)[o.ONE_WORD_SHARED if comparison.kind == "name" else o.DIFFERENT, 0]
-    return [comparison.has(o.REARRANGED), slot_that("words"), slot_that("generation"), level]
+    joins = comparison.has(o.REARRANGED)
+    return [joins, joins and recuts, slot_that("words"), slot_that("generation"), level]
 
 
 def make_plan(scheme: "Scheme") -> Plan:
@@ -104,12 +106,13 @@ def make_plan(scheme: "Scheme") -> Plan:
     ]
     list_pair = np.zeros((len(scheme.lists),) * 2, np.uint8)
     list_pair[scheme.list_pairs] = np.arange(len(scheme.list_pairs[0]))
+    recuts = any(scheme.comparisons[f].words > _SOME_WORDS for f in scheme.given_and_family or ())
     no_cuts = [0] * 2 * (o.WORD_BANDS - 1)
     return Plan(
         comparator=np.array([c.comparator if slot.holds == "value" else o.CATEGORY for slot, c in rows]),
         note_bytes=np.array([_note_bytes(c) if slot.holds == "value" else 1 for slot, c in rows]),
         bounds=np.array([[*c.bounds, c.step, *(c.rarity_cuts or no_cuts)] for _, c in rows]),
-        settings=np.array([_settings(c, slot, slots) for slot, c in rows], np.int64),
+        settings=np.array([_settings(c, slot, slots, recuts) for slot, c in rows], np.int64),
         level_of=np.array([_further_levels(c) if slot.place else _levels(c) for slot, c in rows]),
         rank=np.array([_ranks(c) for c in scheme.comparisons], np.uint8),
         turns=np.array([(f, *pair) for f, own in enumerate(values) for pair in product(own, own)]),

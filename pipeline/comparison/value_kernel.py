@@ -18,14 +18,14 @@ from linkcount.pipeline.comparison.word_kernel import (
     rarity_of,
     same_ends,
 )
-from linkcount.pipeline.core.jit import inline
+from linkcount.pipeline.core.jit import inline, merged
 
 Cell = tuple[np.uint64, np.uint64]  # a slot and a record
 _LIKE_CODE = 0.85
 _NO_BAND = -1
 
 
-@inline
+@merged
 def _compare_words(records: Records, plan: Plan, row: np.uint64, a: Cell, b: Cell) -> tuple[int, int]:
     """Returns the outcome, and the band of the words that the names share if it depends on them."""
     cells = records.cells
@@ -35,7 +35,7 @@ def _compare_words(records: Records, plan: Plan, row: np.uint64, a: Cell, b: Cel
     taken_a, taken_b, whole, is_exact = pair_words(records.text, one, other, U(0), U(0), joins, records.positions)
     notes = U(plan.settings[row, WORD_NOTES])
     nicknames = 0
-    if notes and cells[notes, ALIAS, a[1]] and cells[notes, ALIAS, b[1]]:
+    if notes and (whole or cells[a[0], ALIAS, a[1]] & cells[b[0], ALIAS, b[1]] & U(0xFFFFFFFF)):
         before = taken_a
         taken_a, taken_b = pair_nicknames(
             cells[notes, ALIAS, a[1]], cells[notes, ALIAS, b[1]], taken_a, taken_b, plan.nicknames
@@ -54,7 +54,7 @@ def _compare_words(records: Records, plan: Plan, row: np.uint64, a: Cell, b: Cel
     return outcome, band
 
 
-@inline
+@merged
 def _compare_texts(records: Records, plan: Plan, row: np.uint64, a: Cell, b: Cell) -> tuple[int, int]:
     """Names, texts and codes. Returns what `_compare_words` does."""
     cells = records.cells

@@ -127,7 +127,7 @@ def pair_words(
                 at_a = a[0] + (one >> 26)
                 at_b = b[0] + (other >> 26)
                 pieces = U(0)
-                if loosely and joins and unlike & 31 == 0 and size_a != size_b:
+                if loosely and joins and (unlike & 0x3FF == 0 or by_initial) and size_a != size_b:
                     if size_a > size_b:
                         pieces = _pieces(text, at_a, size_a, b, taken_b)
                         taken_a |= U(pieces != 0) << U(i)
@@ -151,19 +151,19 @@ def pair_words(
     return taken_a, taken_b, whole, is_exact
 
 
-@inner
+@inline
 def pair_nicknames(
     forms_a: np.uint64, forms_b: np.uint64, taken_a: np.uint64, taken_b: np.uint64, table: np.ndarray
 ) -> tuple[np.uint64, np.uint64]:
     """Pair off, among the words that are not yet taken, the forms of one name."""
     for i in range(NOTED_FORMS):
-        for j in range(NOTED_FORMS):
-            one = forms_a >> U(16 * i) & U(0xFFFF)
+        one = forms_a >> U(16 * i) & U(0xFFFF)
+        for j in range(NOTED_FORMS if one and not taken_a >> U(i) & U(1) else 0):
             other = forms_b >> U(16 * j) & U(0xFFFF)
-            if one and other and not (taken_a >> U(i) | taken_b >> U(j)) & U(1):
-                is_paired = U(are_forms_of_one_name(one, other, table))
-                taken_a |= is_paired << U(i)
-                taken_b |= is_paired << U(j)
+            if other and not taken_b >> U(j) & U(1) and are_forms_of_one_name(one, other, table):
+                taken_a |= U(1) << U(i)
+                taken_b |= U(1) << U(j)
+                break
     return taken_a, taken_b
 
 

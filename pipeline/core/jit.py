@@ -36,6 +36,11 @@ def allocating(function: Callable[..., Any]) -> Any:
     return inner(function, inline="always")
 
 
+def merged(function: Callable[..., Any]) -> Any:
+    """For a long function with one caller. It is optimised only as a part of that, which shortens compiling."""
+    return inner(function, inline="always")
+
+
 def inline(function: Callable[..., Any]) -> Any:
     """As `inner`, and compiled into each of its callers."""
     return inner(function, forceinline=True)
