@@ -64,7 +64,7 @@ def estimate(
     scheduler: Scheduler = None,
     **settings: Any,
 ) -> None:
-    """Estimate the size of a population from a capture table or a run."""
+    """Estimate a population from a capture table or a run."""
     from linkcount.api.estimate import estimate as estimate_size
     from linkcount.pipeline.core.errors import InputError
 

@@ -26,7 +26,7 @@ def breakdown(
     level: Annotated[float | None, Option(metavar="P", help="Level of the intervals [default: the run's].")] = None,
     as_json: Json = False,
 ) -> None:
-    """Give margins, shares, rates, comparisons and trends, from a run's joint draws."""
+    """Give a run's margins, rates, comparisons and trends."""
     from linkcount.api.breakdown import breakdown as tabulate
     from linkcount.pipeline.core.errors import InputError
 
@@ -93,7 +93,7 @@ def sensitivity(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Estimate again without each list and under each family of model, without linking again."""
+    """Estimate again without each list, and by other models."""
     from linkcount.api.sensitivity import sensitivity as vary
 
     table = vary(run, models)
@@ -126,7 +126,7 @@ def sensitivity(
 def archive(
     run: Run, out: Annotated[str, Option(metavar="FOLDER", help="A new folder or URL for the archive.")]
 ) -> None:
-    """Write a folder without personal data, from which anyone can repeat the run's figures."""
+    """Write what repeats a run's figures, without records."""
     from linkcount.api.archive import archive as write
 
     print(write(run, out))

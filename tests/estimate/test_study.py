@@ -4,6 +4,7 @@ import json
 import shutil
 import tomllib
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -12,6 +13,8 @@ import linkcount
 from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.settings import Limits
 from linkcount.pipeline.core.study import make_study
+from linkcount.pipeline.population.counting.groups import Groups
+from linkcount.pipeline.population.counting.rules import Rules
 from linkcount.pipeline.records.cleaning.values import Values
 from linkcount.pipeline.records.collective import people_in_rows
 from linkcount.pipeline.records.conditions import banded, meets
@@ -169,6 +172,33 @@ def test_filters_and_stated_copying_need_no_new_linkage(folder, summary):
 
 
 @pytest.mark.slow
+def test_a_study_states_reach_copying_areas_and_outsiders(folder, summary):
+    late = int(summary["counting"]["gaps"]["prosecutor"][YEAR][-1]) + 2
+    stated = run(
+        folder,
+        "stated",
+        prosecutor={"reach": {YEAR: {"min": late}}},
+        press={"copies": ["church"], "outsiders": True},
+        commission={"area": "village", "outsiders": False},
+        church={"reach": {}},
+    )
+    counting, population = stated["counting"], stated["population"]
+    assert counting["gaps"].keys() == {"prosecutor"}
+    assert counting["gaps"]["prosecutor"][YEAR][-1] == str(late - 1)
+    assert left_out(stated, "beyond_reach")["prosecutor"] > 50
+    assert counting["copies"] == [{"list": "press", "of": "church", "direction_known": True}]
+    assert [row["list"] for row in population["outsiders"]] == ["press"]
+    assert population["lower"] < PEOPLE < population["upper"]
+
+
+@pytest.mark.slow
+def test_a_named_model_is_fitted_apart_where_other_lists_reach(folder, summary):
+    independent = linkcount.estimate(folder / "run", "Mt", by=[])
+    assert independent["seen"] == pytest.approx(summary["population"]["seen"], rel=0.01)
+    assert independent["estimate"] == pytest.approx(PEOPLE, rel=0.12)
+
+
+@pytest.mark.slow
 def test_the_best_ranked_list_wins_a_contradiction(folder, summary):
     table = linkcount.Result(folder / "run").table()
     assert table.loc[table["perpetrator"] == RARE, "count"].sum() == 3
@@ -195,6 +225,13 @@ def test_rows_for_several_people():
     rows |= dict.fromkeys(["Dos Santos, Ana", "Six Morel", "Ana 2 Ruiz", "12"], 0)
     people = people_in_rows([Values.of(pa.array(list(rows)))], len(rows)).plain().to_pylist()
     assert [int(size or 0) for size in people] == list(rows.values())
+
+
+def test_a_column_says_how_many_people_a_row_stands_for():
+    study = make_study({"lists": {"a": {"path": "a", "people": "n"}, "b": {"path": "b"}}, "fields": {"name": "name"}})
+    rules = Rules(study, ["a", "b"], ["name"], None, np.zeros(2, bool))
+    records = pa.table({"source": [0, 0, 0, 1], "people": [1, 1, 3, 1], "stratum:n": ["7", None, "1", None]})
+    assert rules.people(Groups(records)).tolist() == [7, 1, 3, 1]
 
 
 def test_bands_and_limits_of_dates():

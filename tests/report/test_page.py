@@ -249,7 +249,7 @@ def test_years_are_a_trend_whose_table_adds_up_and_can_be_saved(runs, show):
 
     seen, missed = (number(tile.split()[0]) for tile in page.locator(".tiles dd").all_inner_texts()[:2])
     assert seen + missed == round(population.estimate)
-    *years, total = cells(page, "By born:year")
+    *years, total = cells(page, re.compile("^By born:year"))
     assert [year for year, *_ in years] == [str(year) for year in range(1860, 1870)]
     assert sum(number(estimate) for _, _, estimate, *_ in years) == pytest.approx(number(total[2]), abs=4)
     assert [page.locator(f"#figure-trend .serie-{line} circle").count() for line in (0, 1)] == [10, 10]
