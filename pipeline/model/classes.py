@@ -6,6 +6,7 @@ chance. Matches have no such field.
 """
 
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -94,8 +95,7 @@ class Related:
 
 
 def related_classes(scheme: Scheme) -> list[Related]:
-    def fields(topics: tuple[str, ...]) -> list[int]:
-        return fields_on(scheme, topics)
+    fields = cache(partial(fields_on, scheme))
 
     classes = [
         Related(kin.name, kin.shares, fields(kin.differs), fields(kin.seldom), kin.is_rare)
@@ -120,7 +120,7 @@ def likeness(structure: Structure) -> np.ndarray:
 
 
 def constrain_relatives(
-    structure: Structure, f: int, p: np.ndarray, u: np.ndarray, m: np.ndarray, sizes: np.ndarray
+    structure: Structure, related: list[Related], f: int, p: np.ndarray, u: np.ndarray, m: np.ndarray, sizes: np.ndarray
 ) -> None:
     """Mend the relatives in field f's table `p[context, context, level, class]`.
 
@@ -135,7 +135,7 @@ def constrain_relatives(
     is_sex = personal in structure.parents[NON_MATCH][f] and comparison.kind == "category" and u[alike].sum() > 0.4
     if is_sex:
         u = u * (1 - PRIORS.other_sex * u[~alike].sum()) / u[alike].sum()
-    for c, kin in enumerate(related_classes(scheme), 1):
+    for c, kin in enumerate(related, 1):
         is_defining = kin.shares.get(topic, 0) >= PRIORS.defining
         is_large = sizes[c] > PRIORS.homes_with_one_id * sizes[structure.side(MATCH)].sum()
         may_share_id = "identifier" in kin.shares and is_large

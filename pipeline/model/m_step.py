@@ -5,7 +5,7 @@ import numpy as np
 from linkcount.pipeline.comparison import outcomes as o
 from linkcount.pipeline.comparison.scheme import Comparison, Scheme
 from linkcount.pipeline.model.class_sizes import class_sizes
-from linkcount.pipeline.model.classes import constrain_relatives, related_classes
+from linkcount.pipeline.model.classes import Related, constrain_relatives, related_classes
 from linkcount.pipeline.model.gross_mistakes import bound_mistakes, guess_mistakes
 from linkcount.pipeline.model.initial import guesses
 from linkcount.pipeline.model.list_mistakes import learn_match_factors
@@ -63,22 +63,26 @@ def _without_matches(scheme: Scheme, f: int, by_class: np.ndarray, by_lists: np.
     share = found / found.sum(axis=0)
     within = share[:, first == second]
     most = np.maximum(np.maximum(within[:, first], within[:, second]), comparison.guess_u()[:, None])
-    kept = np.where(comparison.grades[1:, None] >= o.ALIKE, np.minimum(most / share, 1), 1)
+    # A short name fits many long ones, which neither a list of short names nor one of long names can show.
+    is_shorter = np.array([level.outcomes[0] in (o.WORDS_WITHIN, o.ONE_WORD_WITHIN) for level in comparison.levels[1:]])
+    is_cut = (comparison.grades[1:] >= o.ALIKE) & ~is_shorter
+    kept = np.where(is_cut[:, None], np.minimum(most / share, 1), 1)
     by_class = by_class.copy()
     by_class[..., 0, :] *= np.average(kept, axis=1, weights=found)[:, None]
     return by_class, by_lists * kept[..., None]
 
 
-def _non_matches(structure: Structure, f: int, sums: np.ndarray, m: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _non_matches(
+    structure: Structure, related: list[Related], f: int, sums: np.ndarray, m: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
     """[context, context, level, class] for the random pairs and the relatives. `m` is the matches' table."""
     scheme = structure.scheme
-    related = related_classes(structure.scheme)
     comparison = scheme.comparisons[f]
     overall = sums.sum(axis=(0, 1))
     u = _marginal(comparison, overall[:, :1], comparison.guess_u()[:, None])
     kin = _marginal(comparison, overall[:, 1:], guesses(scheme, related, f, u[:, 0])[:, 1 : structure.first_match])
     p = _conditional(sums, np.hstack([u, kin]), structure.parent(NON_MATCH, f), NON_MATCH)
-    constrain_relatives(structure, f, p, u[:, 0], m, sizes)
+    constrain_relatives(structure, related, f, p, u[:, 0], m, sizes)
     return p
 
 
@@ -140,6 +144,7 @@ def maximise(structure: Structure, sums: Statistics, last: Model) -> Model:
     """`sums` are what the `last` model expects, in the cells of `structure`."""
     p = np.ones((structure.cells, len(structure.classes)))
     list_factor = np.ones((structure.cells, len(sums.totals)))
+    related = related_classes(structure.scheme)
     pairs = class_sizes(structure, sums.totals)
     by_class = pairs[:, structure.side(MATCH)].sum(axis=0) + 1e-9
     found = by_class.sum()
@@ -154,7 +159,9 @@ def maximise(structure: Structure, sums: Statistics, last: Model) -> Model:
         of_random = structure.table(by_lists, NON_MATCH, f)[:, :, 1:]
         if structure.scheme.comparisons[f].kind == "name":
             of_others, of_random = _without_matches(structure.scheme, f, of_others, of_random)
-        structure.table(p, NON_MATCH, f)[others] = _non_matches(structure, f, of_others, m @ mix, pairs.sum(axis=0))
+        structure.table(p, NON_MATCH, f)[others] = _non_matches(
+            structure, related, f, of_others, m @ mix, pairs.sum(axis=0)
+        )
         random = structure.table(p, NON_MATCH, f)[:, :, 1:, 0]
         structure.table(list_factor, NON_MATCH, f)[:, :, 1:] = _random_by_lists(of_random, random)
         _keep_below_same(structure, f, p, found)

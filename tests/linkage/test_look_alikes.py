@@ -215,3 +215,19 @@ def test_brothers_whose_given_names_are_never_wholly_wrong_are_not_corrected_int
     population = run.summary["population"]
     assert run.summary["linkage"]["missed_match_rate"] < scores["missed_match_rate"] + 0.013
     assert population["estimate"] == pytest.approx(population["uncorrected"]["estimate"], rel=0.015)
+
+
+def test_short_names_that_fit_many_long_ones_do_not_link_strangers(tmp_path):
+    """Within each list few names fit each other, so neither shows how common that is between them."""
+    random = np.random.default_rng(0)
+    given = [draw.names(random, "male", PEOPLE, "o|el|os|an|us|se") for _ in range(2)]
+    family = [draw.names(random, "surnames", PEOPLE, "ez") for _ in range(2)]
+    days = draw.dates(random.integers(-15_000, 10_000, PEOPLE))
+    towns = draw.text(random.integers(50, size=PEOPLE))
+    names = {"a": given[0] + " " + given[1] + " " + family[0] + " " + family[1], "b": given[0] + " " + family[0]}
+    held = {name: np.flatnonzero(random.random(PEOPLE) < 0.5) for name in names}
+    lists = {name: np.column_stack([names[name], days, towns])[who] for name, who in held.items()}
+    run = link(tmp_path, lists, {"name": "name", "born": "date", "town": "category"})
+    scores = run.scores({(name, str(row)): person for name, who in held.items() for row, person in enumerate(who)})
+    assert scores["false_match_rate"] < 0.01
+    assert scores["missed_match_rate"] < 0.01
