@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.environment import Environment
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from linkcount.pipeline.core.kernel_source import describe_kernel, describe_types
@@ -22,7 +24,24 @@ from linkcount.pipeline.core.progress import say_once
 CHECKSUM_BYTES = 32
 
 
+class _WithoutGlobals(CompileResultCacheImpl):
+    """Saves a kernel without the globals of Numba's own modules. It never reads them, and they import SciPy."""
+
+    def reduce(self, compiled: Any) -> tuple[Any, ...]:
+        *rest, environments = super().reduce(compiled)
+        return *rest, tuple(map(self._bare, environments))
+
+    @staticmethod
+    def _bare(environment: Any) -> Any:
+        bare = Environment({"__name__": "builtins"})
+        bare.consts[:] = environment.consts
+        bare.env_name = environment.env_name
+        return bare if environment.globals["__name__"].startswith("numba.") else environment
+
+
 class KernelCache(FunctionCache):
+    _impl_class = _WithoutGlobals
+
     def __init__(self, compiled: Any) -> None:
         super().__init__(compiled.py_func)
         self.compiled = compiled
@@ -35,6 +54,11 @@ class KernelCache(FunctionCache):
         parts = versions, machine_and_bytecode, function.__module__, describe_types(signature)
         digest = hashlib.sha256(f"{parts}{describe_kernel(self.compiled)}".encode()).hexdigest()
         return f"{function.__name__}-{digest[:24]}.nbc"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first load its whole compiler, for 0.4 s of every run. Compiled code needs only its runtime.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full cache folder costs only another compilation
