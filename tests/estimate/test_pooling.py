@@ -1,8 +1,11 @@
 """The partially pooled model, imputation, outsiders and sampled areas, on tables with true links."""
 
+import json
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from linkcount.pipeline.core.errors import InputError
@@ -10,7 +13,9 @@ from linkcount.pipeline.core.odds import probability
 from linkcount.pipeline.core.work import map_here
 from linkcount.pipeline.population import breakdown
 from linkcount.pipeline.population.areas import resample_areas
-from linkcount.pipeline.population.estimators.result import Options
+from linkcount.pipeline.population.counting.copies import find_copying
+from linkcount.pipeline.population.counting.groups import Groups
+from linkcount.pipeline.population.estimators.result import NotEstimable, Options
 from linkcount.pipeline.population.figures import estimate_population
 from linkcount.pipeline.population.reach import find_gaps, unreached
 from linkcount.pipeline.population.saved import Saved
@@ -159,3 +164,26 @@ def test_a_survey_of_whole_areas_is_resampled_by_area():
         covered.append([holds(estimated(table).figures, len(area)) for table in tables])
     by_person, by_area = np.mean(covered, axis=0)
     assert by_person < 0.75 < 0.9 <= by_area
+
+
+def test_an_impossible_correction_gives_finite_figures_or_none():
+    counts = np.array([1620.0, -2658, 9134])
+    draws = counts + np.random.default_rng(0).normal(0, 5000, (16, 3))
+    versions = np.vstack([counts, [8786, 11137, 2485], counts, counts, draws])
+    strata = Strata(("a", "b"), (), [()], np.zeros(3, int), np.array([1, 2, 3]), versions, copies=(3,), complete=True)
+    with suppress(NotEstimable):
+        json.dumps(estimated(strata).figures, allow_nan=False)
+
+
+@pytest.mark.parametrize("third_list", ["aliases", "another form"])
+def test_lists_that_copy_nothing_are_not_accused(third_list):
+    rng = np.random.default_rng(0)
+    codes = np.where(rng.random((4, 3, 3000)) < 0.06, rng.integers(2, 10**6, (4, 3, 3000)), 1)
+    spoilt = 2 if third_list == "aliases" else 0
+    codes[:2, spoilt, :600] = 7  # two fields go wrong together
+    if third_list == "another form":
+        codes[0, 2] = 9
+    columns = {f"code:{field}": code.ravel() for field, code in enumerate(codes)}
+    records = {"source": np.repeat(range(3), 3000), "entity": np.tile(range(3000), 3), "uid": np.arange(9000)}
+    groups = Groups(pa.table(columns | records))
+    assert find_copying(groups, np.ones(9000, bool), list("0123"), dict.fromkeys(range(3))) == []

@@ -54,6 +54,9 @@ class _Pairs:
         has_excess = bool(ratio > EXCESS and np.log(ratio) > SURE * self.error())
         if not peers:
             return has_excess and self.share_blanks
+        # Fields that go wrong together give an excess too, but they make exact pairs no commoner than elsewhere.
+        usual_share = np.quantile([peer.is_exact.mean() for peer in peers], 0.5, method="higher")
+        has_excess = has_excess and bool(self.is_exact.mean() > usual_share)
         # Some blanks are the person's own, such as a middle name, and then every pair of lists shares them.
         return has_excess or (self.share_blanks and 2 * sum(peer.share_blanks for peer in peers) < len(peers))
 
@@ -112,7 +115,8 @@ def find_copying(
     found = []
     for (one, other), some in pairs.items():
         # Mistakes come together in any list, so the other pairs of lists show what excess is usual.
-        peers = [lists for lists in excess if lists != (one, other)]
+        # Lists that write a field in different forms never agree exactly, and so are no yardstick.
+        peers = [lists for lists in excess if lists != (one, other) and pairs[lists].is_exact.sum() >= FEWEST_PAIRS]
         usual = [excess[lists] for lists in peers]
         ratio = excess.get((one, other), 1.0) / float(np.quantile(usual or [1], 0.5, method="lower"))
         if other in (stated[one] or ()) or one in (stated[other] or ()):

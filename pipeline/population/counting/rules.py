@@ -44,7 +44,11 @@ class Rules:
         rules = Rules(study, lists, scheme.fields, Vagueness.learn(sample, scheme), numbered)
 
         named = {bit: study.lists[name].copies for bit, name in enumerate(lists)}
-        stated = {bit: None if names is None else list(map(lists.index, names)) for bit, names in named.items()}
+        # Without names, the linkage itself picks out the pairs that agree exactly, so they are no sign of copying.
+        unstated_copies: list[int] | None = [] if scheme.first_of("given_name", "family_name", "name") is None else None
+        stated = {
+            bit: unstated_copies if names is None else list(map(lists.index, names)) for bit, names in named.items()
+        }
         copying = find_copying(sample, rules.reasons(sample) == COUNTED, scheme.fields, stated)
         rules = replace(rules, copying=tuple(copying))
 

@@ -37,6 +37,7 @@ def table_to_estimate(
     needless = [one.name for one in rules.covariates if not any(one.name in some for some in gaps.values())]
     strata = strata.merged([column for column in rules.modelled if column not in needless])
     strata, strays = within_reach(strata, gaps)
+    strata = _without_negative_histories(strata)
 
     records, people = counted.left_out.astype(int)
     left_out = [
@@ -85,6 +86,13 @@ def _as_strata(corrected: CaptureCounts, rules: Rules) -> Strata:
         copies=tuple(1 << one.copier | 1 << one.original for one in rules.copying),
         suspect=sum((stated is suspected) << bit for bit, stated in enumerate(outsiders)),
     ).merged()
+
+
+def _without_negative_histories(strata: Strata) -> Strata:
+    """A correction may take more people from a history than it has. Single cells may stay below 0, as they add up."""
+    history = np.unique(strata.history, return_inverse=True)[1]
+    totals = add_by(history, strata.versions, history.max() + 1)
+    return replace(strata, versions=strata.versions * (totals >= 0)[:, history])
 
 
 def _gaps(strata: Strata, rules: Rules) -> Gaps:

@@ -26,7 +26,15 @@ CARRIED_OVER = (
 
 
 def estimate_pooled(strata: Strata, options: Options) -> tuple[dict[str, Any], list[dict[str, Any]], Joint]:
-    """The total's figures, each stratum's, and the draws."""
+    """The total's figures, each stratum's, and the draws. Raises NotEstimable where the fit breaks down."""
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            return _estimate(strata, options)
+    except (FloatingPointError, np.linalg.LinAlgError):
+        raise NotEstimable("The model has no finite fit to the corrected table.") from None
+
+
+def _estimate(strata: Strata, options: Options) -> tuple[dict[str, Any], list[dict[str, Any]], Joint]:
     whole = Table.of(strata.lists, strata.history, strata.as_linked).without_empty_lists()
     if reason := obstacle(whole):
         raise NotEstimable(reason)

@@ -15,6 +15,7 @@ from linkcount.pipeline.population.strata import Strata, add_by, numbered
 LEVEL_SD = (0.25, 0.2, 0.04)
 STRATUM_SD = (0.12, 0.1, 0.03)  # the same for what a stratum adds to its levels
 MOST_EFFECTS = 800  # columns with more labels than fit in this vary only through the strata's own effects
+_WIDEST_LOG_ODDS = 20  # beyond any population, and still finite
 _NUMBERS_AT_ONCE = 2**22
 
 
@@ -116,7 +117,7 @@ class Pooled:
         """[targets, strata, draws], after changes to the shared terms [terms, draws] and the strata's effects."""
         log_odds, in_shared, in_effects = self._targets
         moved = in_shared @ shared + np.einsum("asw,swd->asd", in_effects, effects)
-        return np.exp(log_odds[..., None] + moved)
+        return np.exp(np.clip(log_odds[..., None] + moved, -_WIDEST_LOG_ODDS, _WIDEST_LOG_ODDS))
 
     def populations(self, shared: np.ndarray, effects: np.ndarray, more_seen: np.ndarray | float = 0.0) -> np.ndarray:
         """[strata, draws]"""
