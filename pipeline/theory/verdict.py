@@ -14,6 +14,8 @@ MOST_LOST = 0.5  # of the matches, beyond which a total rests on the model and n
 # Under heavy noise the number of unseen matches is extrapolated, so a total must meet a stricter test.
 HEAVY_NOISE = 0.5  # over the separation
 WIDEST_IN_NOISE = 0.15  # half the interval over the estimate
+STRAY = 0.001  # of the records may be too spoilt to link, whatever the stated rate of pairs
+MOST_STRAYS = 0.05  # of the people seen
 MANY_DUPLICATES = 0.2  # matches within a list, for each of its records
 
 
@@ -31,11 +33,10 @@ def verdict(summary: dict[str, Any], sharing: Sharing, noise: float | None, may_
     `noise` is its ratio to the separation, or None if there is no separation. The verdict judges the count with its
     strata pooled, since how finely a user splits it says nothing about the linkage.
     """
-    linkage = summary["linkage"]
     population = summary.get("population")
-    link_doubt = _link_doubt(linkage, sharing, noise)
-    total_doubt = _total_doubt(linkage, population, sharing, noise)
-    pooled_doubt = _total_doubt(linkage, population and population.get("pooled", population), sharing, noise)
+    link_doubt = _link_doubt(summary["linkage"], sharing, noise)
+    total_doubt = _total_doubt(summary, population, sharing, noise)
+    pooled_doubt = _total_doubt(summary, population and population.get("pooled", population), sharing, noise)
     if may_be_groups:
         link_doubt = "no given name is compared and many records of one list look alike"
         total_doubt = pooled_doubt = "so the entities may be households or events and not people"
@@ -69,14 +70,19 @@ def _link_doubt(linkage: dict[str, Any], sharing: Sharing, noise: float | None) 
 
 
 def _total_doubt(
-    linkage: dict[str, Any], population: dict[str, Any] | None, sharing: Sharing, noise: float | None
+    summary: dict[str, Any], population: dict[str, Any] | None, sharing: Sharing, noise: float | None
 ) -> str | None:
+    linkage = summary["linkage"]
     if max(linkage["false_match_rate"], linkage["missed_match_rate"], 1 - sharing.own) > MOST_LOST:
         return "the fields say too little for the errors to be corrected"
     if not population:
         return "the population cannot be estimated"
     if population["weak"] or population["upper"] is None:
         return "the population estimate is weak"
+    people = sum(linkage["entity_sizes"])
+    strays = min(linkage["entity_sizes"][0], STRAY * sum(summary["records"].values()))
+    if strays > MOST_STRAYS * people:
+        return "people have so many records that a few unlinked ones could pass for many of those seen once"
     is_wide = population["upper"] - population["lower"] > 2 * WIDEST_IN_NOISE * population["estimate"]
     if is_wide and (noise is None or noise > HEAVY_NOISE):
         return "the records are so noisy that more matches may be hidden than the interval allows for"

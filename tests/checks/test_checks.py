@@ -166,9 +166,21 @@ def test_only_matches_that_can_be_pointed_to_may_take_the_population_below_those
     assert check_correction(population, linkage).passed is passes
 
 
+def summary_of(population, errors, records):
+    linkage = {"false_match_rate": errors, "missed_match_rate": errors, "entity_sizes": [200, 600]}
+    return {"records": {"a": records}, "linkage": linkage, "population": population}
+
+
+@pytest.mark.parametrize(("records", "is_trusted"), [(2000, True), (300_000, False)])
+def test_a_total_is_not_trusted_where_stray_records_could_be_the_people_seen_once(records, is_trusted):
+    population = {"estimate": 1000, "lower": 950, "upper": 1050, "weak": False}
+    found = verdict(summary_of(population, 0.001, records), Sharing(0, 1), 0.2, False)
+    assert (found["verdict"], found["total_trusted"]) == ("links", is_trusted)
+
+
 def test_weak_strata_spoil_the_total_but_not_the_verdict():
     pooled = {"estimate": 1000, "lower": 950, "upper": 1050, "weak": False}
-    summary = {"linkage": {"false_match_rate": 0.08, "missed_match_rate": 0.1}, "population": pooled}
+    summary = summary_of(pooled, errors=0.1, records=1500)
     whole = verdict(summary, Sharing(0, 1), 0.2, False)
     split = verdict(summary | {"population": pooled | {"weak": True, "pooled": pooled}}, Sharing(0, 1), 0.2, False)
     assert (whole["verdict"], whole["total_trusted"]) == ("totals", True)
