@@ -75,6 +75,7 @@ def _weigh(
     odds = weight + model.weights.log_prior[list_pair]
     is_kept = weight >= least_weight[list_pair]
     matches = np.bincount(list_pair[is_kept], probability(odds[is_kept]), len(least_weight))
+    matches = matches.astype(float)  # NumPy counts no links in integers
     if frequent:
         ends = pairs["a"].to_numpy(), pairs["b"].to_numpy()
         # What tells two anchors apart recurs too often to be a mistake. An example's only link is to its anchor.
