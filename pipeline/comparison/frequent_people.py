@@ -65,12 +65,15 @@ def find_frequent(
     first = np.unique(group, return_index=True)[1]
     kappa = np.array([_kappa(column, first, own, holders, person) for column, own in zip(columns, shared, strict=True)])
     kappa[identifying] = np.nan
-    is_own_category = [one.role == "own" and one.kind == "category" for one in comparisons]
+    is_own_category = np.array([one.role == "own" and one.kind == "category" for one in comparisons])
     is_known = ~np.isnan(kappa)
     is_alike = kappa > _ALIKE
     is_dated = np.any([_pins_down(columns[f], typical) for f in identifying], axis=0)
     # Visits differ in their date, their place and much else, so with a date of birth one lasting field is enough.
-    agrees = np.where(is_dated, is_alike.any(axis=0) | ~is_known.any(axis=0), 2 * is_alike.sum(0) > is_known.sum(0))
+    with_a_date = is_alike.any(axis=0) | ~is_known.any(axis=0)
+    # Without one, the sex proves nothing, since it follows the name.
+    without_a_date = (2 * is_alike.sum(axis=0) > is_known.sum(axis=0)) & is_alike[~is_own_category].any(axis=0)
+    agrees = np.where(is_dated, with_a_date, without_a_date)
     is_person = agrees & (is_alike | ~is_known)[is_own_category].all(axis=0)
     is_person &= size > _OVER_CHANCE * _by_chance([columns[f] for f in identifying], typical, size)
     is_stock = np.any([columns[f].holds(placeholders[f].always)[typical] for f in identifying], axis=0)
