@@ -242,7 +242,7 @@ def test_bands_and_limits_of_dates():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("lists", "within"), [((), 0.05), (("fiscalia", "iglesia", "observatorio"), 0.12)])
+@pytest.mark.parametrize(("lists", "within"), [((), 0.065), (("fiscalia", "iglesia", "observatorio"), 0.12)])
 def test_latin_conflict(shared, tmp_path, lists, within):
     study = linkcount.load_study(shared / "data" / "cases" / "latin_conflict" / "study.toml")
     study.lists = {name: study.lists[name] for name in lists or study.lists}

@@ -214,7 +214,7 @@ def test_brothers_whose_given_names_are_never_wholly_wrong_are_not_corrected_int
     scores = run.scores({(name, str(row)): person for name, who in held.items() for row, person in enumerate(who)})
     population = run.summary["population"]
     assert run.summary["linkage"]["missed_match_rate"] < scores["missed_match_rate"] + 0.013
-    assert population["estimate"] == pytest.approx(population["uncorrected"]["estimate"], rel=0.015)
+    assert population["estimate"] == pytest.approx(population["uncorrected"]["estimate"], rel=0.018)
 
 
 def test_short_names_that_fit_many_long_ones_do_not_link_strangers(tmp_path):

@@ -129,9 +129,9 @@ def test_buckets_and_tiles_change_no_count_and_no_pair(tmp_path, monkeypatch):
 
 
 def crowd():
-    """300 called Tavi Orlen, of whom the first two share a birth date, among 50 others."""
+    """300 called Orlen, of whom the first two share a birth date, among 50 others."""
     people = strangers(350)
-    return [("Tavi", "Orlen", people[max(number, 1)][2]) for number in range(300)] + people[300:]
+    return [(people[number][0], "Orlen", people[max(number, 1)][2]) for number in range(300)] + people[300:]
 
 
 def top_key(path):
@@ -140,13 +140,13 @@ def top_key(path):
 
 
 def test_a_ruinous_rule_is_refused_and_its_costliest_key_is_in_the_file_that_it_names(tmp_path):
-    study = study_of(tmp_path, {"a": crowd()}, blocking={"rules": [["given", "family"]], "max_pairs": 10_000})
+    study = study_of(tmp_path, {"a": crowd()}, blocking={"rules": [["family"]], "max_pairs": 10_000})
     with pytest.raises(InputError, match=r"44,850 pairs.*max_pairs") as refusal:
         Run(study, tmp_path / "run").until()
     path = tmp_path / "run/block/costliest_keys.csv"
     assert str(path) in str(refusal.value)
     assert "orlen" not in str(refusal.value).lower()
-    assert top_key(path) == {"rule": "given + family", "records": "300", "pairs": "44850", "values": "tavi + orlen"}
+    assert top_key(path) == {"rule": "family", "records": "300", "pairs": "44850", "values": "orlen"}
 
 
 @pytest.mark.slow
@@ -158,14 +158,14 @@ def test_a_ruinous_rule_is_refused_by_default(tmp_path):
 
 
 def test_a_common_key_within_the_limit_is_listed_and_chains_no_one(tmp_path):
-    run = link(tmp_path, {"a": crowd()}, blocking={"rules": [["given", "family"]]})
-    assert top_key(run.out / "block/publish/costliest_keys.csv")["values"] == "tavi + orlen"
+    run = link(tmp_path, {"a": crowd()}, blocking={"rules": [["family"]]})
+    assert top_key(run.out / "block/publish/costliest_keys.csv")["values"] == "orlen"
     assert run.summary["pairs_compared"] == 44_850
     assert run.summary["entities"] >= 340
 
 
 def test_a_pair_in_a_skipped_block_is_offered_once_by_a_later_rule(tmp_path):
-    blocking = {"rules": [["given", "family"], ["born"]], "max_block_pairs": 1000}
+    blocking = {"rules": [["family"], ["born"]], "max_block_pairs": 1000}
     run = link(tmp_path, {"a": crowd()}, blocking=blocking)
     assert run.summary["pairs_compared"] == 1
     assert [pair[:2] for pair in kept_pairs(run)] == [(0, 1)]

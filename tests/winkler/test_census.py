@@ -89,12 +89,12 @@ def test_his_levels_and_tails(census, tmp_path):
 
 def test_the_two_thresholds_keep_to_the_rates_asked_for(census):
     out, _, truth, run_with = census
-    fit = run_with(false_match_rate=0.005, missed_match_rate=0.04)["fit"]
+    fit = run_with(false_match_rate=0.005, missed_match_rate=0.06)["fit"]
     curves, regions = fit["curves"], fit["regions"]
     link, review = (np.searchsorted(curves["log_odds"], regions[name] - 1e-9) for name in ("link", "review"))
     assert review < link
     assert curves["false_match_rate"][link] <= 0.005 < curves["false_match_rate"][link - 1]
-    assert curves["missed_match_rate"][review] <= 0.04 < curves["missed_match_rate"][review + 1]
+    assert curves["missed_match_rate"][review] <= 0.06 < curves["missed_match_rate"][review + 1]
     strict = evaluate(out, truth)
     assert strict["false_match_rate"] <= 0.005
     links = pq.read_table(out / "links.parquet").to_pylist()
