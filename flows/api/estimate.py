@@ -12,7 +12,7 @@ from linkcount.pipeline.population.estimators.choice import checked
 from linkcount.pipeline.population.estimators.result import NotEstimable, Options
 from linkcount.pipeline.population.figures import estimate_population
 from linkcount.pipeline.population.reading import read_capture_table
-from linkcount.pipeline.population.saved import Saved
+from linkcount.pipeline.population.saved import Saved, refuse_foreign
 from linkcount.pipeline.population.strata import Strata
 
 SETTINGS = [field.name for field in fields(Options) if field.name != "point_only"]
@@ -73,6 +73,7 @@ def estimate(
         from linkcount.pipeline.folders.named import folder_named
 
         folders.append(folder_named("--cache", cache))
+        refuse_foreign(folders[0])
     saved = Saved(folders)
     try:
         if refusal:

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from linkcount.pipeline.core.errors import InputError
 from linkcount.pipeline.core.version import code_version
 from linkcount.pipeline.population.estimators.result import Estimate, Options, Outcome
 from linkcount.pipeline.population.estimators.table import Table
@@ -41,6 +43,14 @@ class Saved:
     def write(self, folder: "Folder", *, only_wanted: bool) -> None:
         entries = {key: _plain(entry) for key, entry in self.outcomes.items() if key in self.wanted or not only_wanted}
         folder.write_text(FILE, json.dumps(entries, allow_nan=False))
+
+
+def refuse_foreign(folder: "Folder") -> None:
+    """Raise InputError if a user's own file has the name under which estimates are kept. Ours begins with a hash."""
+    if folder.exists(FILE):
+        with folder.open(FILE) as file:
+            if not re.match(rb'\{(\}$|"[0-9a-f]{64}")', file.read(80)):
+                raise InputError(f"{folder.url}/{FILE} is no cache of estimates. Move it, or choose another --cache.")
 
 
 def _plain(outcome: Outcome) -> object:
