@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from linkcount.pipeline.results.review.session import Review as Review
     from linkcount.pipeline.simulation.documented import write_conflict as write_conflict
     from linkcount.pipeline.simulation.lists import write_lists as write_lists
+    from linkcount.pipeline.simulation.sabotage import Sabotage as Sabotage
 
 # Each name loads its module when it is first used, so that importing the package costs nothing.
 _MODULES = {
@@ -52,6 +53,7 @@ _MODULES = {
     "Population": "api.result",
     "Result": "api.result",
     "Review": "pipeline.results.review.session",
+    "Sabotage": "pipeline.simulation.sabotage",
     "Study": "pipeline.core.study",
     "archive": "api.archive",
     "breakdown": "api.breakdown",
