@@ -78,7 +78,7 @@ def truncated_sums(model: Model, sampler: PatternSampler, truncation: Truncation
     hidden = Statistics.of(layout, patterns, unseen, np.ones(len(mass)))
     if layout is not model:
         return hidden
-    # The draws only say what share of a cell is hidden: their luck in hitting it would add up over the rounds.
+    # The draws only say what share of a cell is hidden: their error in hitting it would add up over the rounds.
     drawn = Statistics.of(model, patterns, mass, np.ones(len(mass)))
     hidden_share = hidden.totals.sum(axis=0) / (drawn.totals.sum(axis=0) + _TRACE)
     for side, f in np.ndindex(2, len(structure.scheme.comparisons)):

@@ -65,7 +65,7 @@ def measure_tails(
 ) -> Tails:
     """The pilot's model chose which pairs to keep. `skipped_records` are those in each rule's blocks over the cap."""
     task = partial(_measure_partition, compared, rules, model, pilot.model)
-    pairs, matches, by_luck, dropped = add_up(map_(task, range(compared.partitions), "weigh"))
+    pairs, matches, by_chance, dropped = add_up(map_(task, range(compared.partitions), "weigh"))
     scheme = model.structure.scheme
     patterns, mass = PatternSampler.of(model, pilot.counts, match_classes(model.structure, _DRAWS), seed).draw(model)
     in_reach = [1 - skipped / max(sum(scheme.records), 1) for skipped in skipped_records]
@@ -79,7 +79,7 @@ def measure_tails(
     is_telling = ~is_implied & (model.log_odds(patterns) > _SURE)
     unoffered = np.array([_unoffered(patterns[is_telling], rules, in_reach, scheme, rate) for rate in _KEEP_RATES])
     expected = (1 - unoffered) @ mass[is_telling] + 1e-9
-    log_likelihood = by_luck * np.log(expected) - expected
+    log_likelihood = by_chance * np.log(expected) - expected
     keep_rate = np.average(_KEEP_RATES, weights=np.exp(log_likelihood - log_likelihood.max()))
     drawn = DrawnMatches(patterns, mass, _unoffered(patterns, rules, in_reach, scheme, keep_rate))
     return Tails(pairs, matches, drawn, float(dropped))
@@ -111,10 +111,10 @@ def _measure_partition(
     histogram = np.bincount(cell, matches, list_pairs * len(ODDS)).reshape(list_pairs, -1)
 
     sure = np.flatnonzero(odds > _SURE)
-    by_luck = matches[sure] @ ~offered(counts.patterns.take(sure, axis=0), rules, model.structure.scheme)
+    by_chance = matches[sure] @ ~offered(counts.patterns.take(sure, axis=0), rules, model.structure.scheme)
 
     step = 1 + len(counts) // _CHECKED_ROWS  # the rows are in random order
     checked = np.flatnonzero(odds[::step] > _MATTERS) * step
     was_dropped = chooser.log_odds(counts.patterns.take(checked, axis=0)) <= compared.keep_above
     dropped = step * matches[checked] @ was_dropped
-    return np.bincount(bins, counts.pairs, len(ODDS)), histogram, by_luck, dropped
+    return np.bincount(bins, counts.pairs, len(ODDS)), histogram, by_chance, dropped

@@ -99,8 +99,8 @@ def _impute_column(
     resampled = []
     for coefficients in regression.draws(random):
         drawn = normalised(np.exp(design @ coefficients.T)[profile[blank[row]], guess])
-        luck = np.sqrt(np.maximum(people, 0) * drawn) * random.standard_normal(len(row))
-        resampled.append(people * (drawn - share) + luck - drawn * np.bincount(row, luck)[row])
+        own_noise = np.sqrt(np.maximum(people, 0) * drawn) * random.standard_normal(len(row))
+        resampled.append(people * (drawn - share) + own_noise - drawn * np.bincount(row, own_noise)[row])
     tilts = _tilts(strata, column, names, counts.sum(axis=1))
     moves = [people * (normalised(share * factor ** (guess == number[name])) - share) for _, name, factor in tilts]
 

@@ -30,7 +30,7 @@ def _unseen_pairs(resolved: Resolved, draws: int, seed: int) -> np.ndarray:
     """[stratum, version]: the matches to restore in the best guess, in each draw, and if more were invisible.
 
     The model's own error rates are estimates, so each draw also takes them as somewhat higher or lower. That doubt
-    moves all strata together, while the luck of how many of its matches went unseen is each stratum's own.
+    moves all strata together, while the sampling error in its unseen matches is each stratum's own.
     """
     overdrawn = np.broadcast_to(resolved.overdrawn, resolved.unseen.shape)
     unseen, overdrawn, matches, false, missed = (
@@ -42,10 +42,10 @@ def _unseen_pairs(resolved: Resolved, draws: int, seed: int) -> np.ndarray:
     scale = 1 if resolved.doubt is None else resolved.doubt / (np.hypot(in_unseen.sum(), in_draws.sum()) + 1e-9)
     random = np.random.default_rng([seed, 3])
     noise = _standard_normal(random, draws, draws - 1)
-    luck = random.standard_normal((len(unseen), draws - 3))
-    luck = luck / np.linalg.norm(luck, axis=1, keepdims=True) @ noise[2:]
+    own_noise = random.standard_normal((len(unseen), draws - 3))
+    own_noise = own_noise / np.linalg.norm(own_noise, axis=1, keepdims=True) @ noise[2:]
     best = unseen - overdrawn
-    drawn = best + scale * (in_unseen * noise[0] + in_draws * noise[1]) + np.sqrt(unseen) * luck
+    drawn = best + scale * (in_unseen * noise[0] + in_draws * noise[1]) + np.sqrt(unseen) * own_noise
     return np.hstack([best, drawn, *(best + matches * share / (1 - share) for share in INVISIBLE)])
 
 

@@ -1,7 +1,7 @@
 """Kernels: the latent-class likelihood, and a Hamiltonian move on it with the people's classes summed out.
 
 Very different mixtures give nearly the same table. Gibbs sweeps cross such a ridge by a random walk, in a time that
-grows with the number of people; this move glides along it.
+grows with the number of people; this move follows it.
 
 A position is float[1 + lists, classes]: the log odds of each class's stick, and then of each list finding its people.
 """

@@ -16,7 +16,7 @@ SHAPE = 0.25
 RATE = 0.25  # of the gamma prior on the concentration
 TINY = 1e-120
 LEAST_ALPHA = 1e-50
-GLIDE_EVERY = 8  # sweeps
+HAMILTONIAN_EVERY = 8  # sweeps
 
 
 @kernel
@@ -149,7 +149,7 @@ def run_chain(
             position[0, k] = _beta_log_odds(rng, 1 + sizes[k], alpha + rest)
             for j in range(lists):
                 position[1 + j, k] = _beta_log_odds(rng, 1 + on_list[k, j], 1 + sizes[k] - on_list[k, j])
-        if sweep % GLIDE_EVERY == 0:
+        if sweep % HAMILTONIAN_EVERY == 0:
             leapfrog(rng, position, table, alpha)
         found = mixture(position, table)
         _allocate(rng, table, seen, on_list)
