@@ -188,9 +188,9 @@ def test_weak_strata_spoil_the_total_but_not_the_verdict():
 
 
 def test_strata_do_not_change_the_verdict(tmp_path):
-    study, _ = generated(tmp_path, "noisy", records=3000, seed=2, noise=1.5)
+    study, _ = generated(tmp_path, "noisy", records=5000, seed=2, noise=1.2, capture=[0.7, 0.6, 0.5])
     pooled = Run(study, tmp_path / "pooled").until("diagnose").summary
     study.population.by = ["city", "sex"]
     split = Run(study, tmp_path / "split").until("diagnose").summary
-    assert split["limits"]["verdict"] == pooled["limits"]["verdict"] != "links"
+    assert split["limits"]["verdict"] == pooled["limits"]["verdict"] == "totals"
     assert split["population"]["pooled"]["estimate"] == pytest.approx(pooled["population"]["estimate"], rel=0.02)

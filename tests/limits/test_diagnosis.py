@@ -95,7 +95,8 @@ WIDE, WEAK = NARROW | {"upper": 130}, NARROW | {"weak": True}
     ],
 )
 def test_each_reason_for_a_verdict(false, missed, own, noise, population, expected, words):
-    summary = {"linkage": {"false_match_rate": false, "missed_match_rate": missed}, "population": population}
+    linkage = {"false_match_rate": false, "missed_match_rate": missed, "entity_sizes": [400, 300]}
+    summary = {"records": {"a": 1000}, "linkage": linkage, "population": population}
     found = verdict(summary, Sharing(2 * (1 - own), own), noise, may_be_groups=False)
     assert found["verdict"] == expected
     assert words in found["explanation"]
